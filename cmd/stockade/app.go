@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/redisurl"
+)
+
+const defaultRedis = "redis://localhost:6379"
+
+// app holds the flags that all commands share, and what they opened. A command
+// is a struct with the method Run(context.Context, *app) error.
+type app struct {
+	Redis    string `env:"STOCKADE_REDIS" placeholder:"URL" help:"redis://, redis+sentinel:// or redis+cluster:// URL; rediss for TLS. Default: redis://localhost:6379."`
+	DB       string `env:"STOCKADE_DB" placeholder:"DSN" help:"The ledger: a postgres:// or mysql:// URL, or a SQLite file. Default: stockade.db."`
+	Prefix   string `env:"STOCKADE_PREFIX" placeholder:"TEXT" help:"The start of every Redis key. Default: stockade:"`
+	Replicas int    `env:"STOCKADE_REPLICAS" placeholder:"N" help:"Replicas that must confirm a write; -1 for none. Default: all that are connected."`
+	JSON     bool   `help:"Print JSON."`
+
+	cleanups []func()
+}
+
+// openRedis returns a client that has not connected yet.
+func (a *app) openRedis() (redis.UniversalClient, error) {
+	rdb, err := redisurl.Open(cmp.Or(a.Redis, defaultRedis))
+	if err != nil {
+		return nil, err
+	}
+	a.onClose(func() { _ = rdb.Close() })
+	return rdb, nil
+}
+
+// connectRedis returns a client of a Redis that answers.
+func (a *app) connectRedis(ctx context.Context) (redis.UniversalClient, error) {
+	rdb, err := a.openRedis()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := engine.Await(ctx, func() (string, error) { return rdb.Ping(ctx).Result() }); err != nil {
+		return nil, engine.Unavailable(fmt.Errorf("cannot use Redis at %s: %w", redisurl.Describe(cmp.Or(a.Redis, defaultRedis)), err))
+	}
+	return rdb, nil
+}
+
+// connect returns a Stockade client on a Redis that answers. The shared flags
+// fill in what config leaves empty.
+func (a *app) connect(ctx context.Context, config stockade.Config) (*stockade.Client, error) {
+	rdb, err := a.connectRedis(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.newClient(rdb, config)
+}
+
+func (a *app) newClient(rdb redis.UniversalClient, config stockade.Config) (*stockade.Client, error) {
+	config.Prefix = cmp.Or(config.Prefix, a.Prefix)
+	config.Replicas = cmp.Or(config.Replicas, a.Replicas)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	client, err := stockade.New(rdb, config)
+	if err != nil {
+		return nil, err
+	}
+	a.onClose(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
+		defer cancel()
+		if err := client.Close(ctx); err != nil {
+			config.Logger.Warn("closing", "error", err)
+		}
+	})
+	return client, nil
+}
+
+// onClose runs cleanup when the command ends, newest first.
+func (a *app) onClose(cleanup func()) { a.cleanups = append(a.cleanups, cleanup) }
+
+func (a *app) close() {
+	for _, cleanup := range slices.Backward(a.cleanups) {
+		cleanup()
+	}
+}

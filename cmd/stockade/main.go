@@ -1,0 +1,102 @@
+// Command stockade runs sales, locks, rate limits and Lua scripts on Redis or Valkey.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	_ "time/tzdata" // calendar windows must work where the system has no zone files
+
+	"github.com/alecthomas/kong"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/stockade-go/stockade"
+)
+
+// version is set by the linker in release builds.
+var version string
+
+type commands struct {
+	app
+
+	Demo      demoCmd      `cmd:"" help:"Run a flash sale on disposable data, and prove that it is exact."`
+	Serve     serveCmd     `cmd:"" help:"Serve the HTTP API and the console."`
+	Sale      saleCmd      `cmd:"" help:"Manage sales."`
+	Lock      lockCmd      `cmd:"" help:"Run commands under a lock, and inspect locks."`
+	Limit     limitCmd     `cmd:"" help:"Use rate limits."`
+	Script    scriptCmd    `cmd:"" help:"Run, check and manage your own Lua scripts."`
+	Functions functionsCmd `cmd:"" help:"Install Redis Functions for other languages."`
+	Doctor    doctorCmd    `cmd:"" help:"Check that Redis and the ledger are ready for a sale."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	logging.Disable() // go-redis would repeat errors that are reported anyway
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	var cli commands
+	parser := kong.Must(&cli,
+		kong.Name("stockade"),
+		kong.Description("Sales, locks and rate limits that are atomic on Redis or Valkey."),
+		kong.Vars{"version": "stockade " + buildVersion()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(&cli.app),
+	)
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "stockade: %v (see --help)\n", err)
+		return exitUsage
+	}
+	err = command.Run()
+	cli.close()
+	if status, reported := errors.AsType[exitStatus](err); reported {
+		return int(status)
+	}
+	if err != nil {
+		cli.report(err)
+	}
+	return exitCode(err)
+}
+
+const (
+	exitRefused     = 1
+	exitUsage       = 2
+	exitUnreachable = 3
+)
+
+// exitStatus ends the program with a code, after a command has said why itself.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func exitCode(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, stockade.ErrRefused):
+		return exitRefused
+	case errors.Is(err, stockade.ErrInvalid), errors.Is(err, stockade.ErrNotFound):
+		return exitUsage
+	}
+	return exitUnreachable
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

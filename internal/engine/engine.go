@@ -1,0 +1,173 @@
+// Package engine merges concurrent calls into few script calls, sends them to
+// the right primary, and alone decides what may be sent again.
+//
+// A feature gets the engine with (*engine.Engine)(client), describes each of
+// its scripts as an Op, and calls it through a Batcher.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Config is documented as stockade.Config.
+type Config struct {
+	Prefix     string
+	Timeout    time.Duration
+	MaxPending int
+	Replicas   int
+	Logger     *slog.Logger
+	OnCall     func(ctx context.Context, op string) (done func(err error))
+	OnBatch    func(op string, calls int, took time.Duration, err error)
+}
+
+// Engine is the state behind a stockade.Client.
+type Engine struct {
+	config  Config
+	rdb     redis.UniversalClient
+	cluster *redis.ClusterClient // nil unless on Cluster
+	only    *node                // nil on Cluster
+	nodes   sync.Map             // *redis.Client to *node, on Cluster
+
+	slotted       atomic.Bool
+	topologyKnown atomic.Bool
+	refreshing    atomic.Pointer[chan struct{}]
+	testClock     func() time.Time
+
+	gate    *Gate
+	idle    chan func() // to workers that wait for a task
+	life    context.Context
+	endLife context.CancelFunc
+
+	closeMu sync.Mutex
+	onClose []func(context.Context) error
+}
+
+// New checks config and fills in its defaults. It does not contact Redis.
+func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
+	config.Prefix = cmp.Or(config.Prefix, "stockade:")
+	config.Timeout = cmp.Or(config.Timeout, 5*time.Second)
+	config.MaxPending = cmp.Or(config.MaxPending, 100_000)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	if err := CheckName("the prefix", config.Prefix, 128); err != nil {
+		return nil, err
+	}
+	switch {
+	case strings.ContainsAny(config.Prefix, "{}"):
+		return nil, Invalidf("the prefix %q contains a brace, which would break Cluster hash tags", config.Prefix)
+	case config.Timeout < 100*time.Millisecond:
+		return nil, Invalidf("Timeout is %v; the least is 100ms (use a context for a shorter wait)", config.Timeout)
+	case config.MaxPending < 0:
+		return nil, Invalidf("MaxPending is negative")
+	}
+
+	e := &Engine{config: config, rdb: rdb, gate: NewGate(config.MaxPending), idle: make(chan func())}
+	switch client := rdb.(type) {
+	case *redis.Client:
+		e.only = e.newNode(client)
+	case *redis.ClusterClient:
+		e.cluster = client
+		e.slotted.Store(true)
+	default:
+		return nil, Invalidf("a %T cannot keep each key on one primary; use a *redis.Client (standalone or Sentinel) or a *redis.ClusterClient", rdb)
+	}
+	e.life, e.endLife = context.WithCancel(context.Background())
+	return e, nil
+}
+
+// Config returns the configuration with its defaults filled in.
+func (e *Engine) Config() Config { return e.config }
+
+// Redis returns the caller's client, for subscriptions and plain reads.
+func (e *Engine) Redis() redis.UniversalClient { return e.rdb }
+
+// Slotted reports whether the keys of one script call must share a slot: on
+// Cluster, and behind a proxy once it has answered CROSSSLOT.
+func (e *Engine) Slotted() bool { return e.slotted.Load() }
+
+// SetTestClock makes scripts see now() as the time. Call it before any batch.
+// Expiry of keys still follows the server's clock.
+func (e *Engine) SetTestClock(now func() time.Time) { e.testClock = now }
+
+// OnClose registers a feature's shutdown. It runs while calls are still accepted.
+func (e *Engine) OnClose(stop func(context.Context) error) {
+	e.closeMu.Lock()
+	defer e.closeMu.Unlock()
+	e.onClose = append(e.onClose, stop)
+}
+
+// Close stops the features, newest first, and waits for the calls in progress.
+func (e *Engine) Close(ctx context.Context) error {
+	e.closeMu.Lock()
+	defer e.closeMu.Unlock()
+	defer e.endLife()
+	var errs []error
+	for _, stop := range slices.Backward(e.onClose) {
+		errs = append(errs, stop(ctx))
+	}
+	e.onClose = nil
+	return errors.Join(append(errs, e.gate.Close(ctx))...)
+}
+
+// spawn runs task on a worker. Workers are reused because growing a fresh
+// goroutine's stack through go-redis would slow a lone call measurably.
+func (e *Engine) spawn(task func()) {
+	select {
+	case e.idle <- task:
+	default:
+		go func() {
+			for {
+				task()
+				select {
+				case task = <-e.idle:
+				case <-e.life.Done():
+					return
+				}
+			}
+		}()
+	}
+}
+
+// Sleep waits for d, or returns the context's error.
+func Sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Await returns what a plain go-redis call returns, or the context's error as
+// soon as it ends: go-redis ignores contexts on the socket by default.
+func Await[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	var (
+		value, none T
+		err         error
+		done        = make(chan struct{})
+	)
+	go func() {
+		defer close(done)
+		value, err = call()
+	}()
+	select {
+	case <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

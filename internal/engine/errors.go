@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Every error of a feature matches one of the first five. Package stockade documents them.
+var (
+	ErrRefused        = NewError(nil, "refused", "refused")
+	ErrNotFound       = NewError(nil, "not_found", "not found")
+	ErrInvalid        = NewError(nil, "invalid", "invalid input")
+	ErrUnavailable    = NewError(nil, "unavailable", "unavailable")
+	ErrOutcomeUnknown = NewError(nil, "outcome_unknown", "outcome unknown")
+
+	ErrOverloaded  = NewError(ErrUnavailable, "overloaded", "overloaded: too many calls are waiting")
+	ErrClosed      = NewError(ErrUnavailable, "unavailable", "the client is closed")
+	ErrOutOfMemory = NewError(ErrUnavailable, "unavailable", "Redis is out of memory")
+	ErrWrongType   = NewError(ErrUnavailable, "unavailable", "a key under Stockade's prefix holds the wrong type of value")
+)
+
+type codedError struct {
+	kind error
+	code string
+	text string
+}
+
+func (e *codedError) Error() string { return e.text }
+func (e *codedError) Unwrap() error { return e.kind }
+
+// NewError declares a sentinel that also matches kind, and whose stable code
+// appears in JSON and in metrics.
+func NewError(kind error, code, text string) error {
+	return &codedError{kind: kind, code: code, text: text}
+}
+
+// Code returns the code of the first sentinel in err's chain, or "".
+func Code(err error) string {
+	if errors.Is(err, ErrOutcomeUnknown) {
+		err = ErrOutcomeUnknown // it outranks whatever caused it
+	}
+	if coded, ok := errors.AsType[*codedError](err); ok {
+		return coded.code
+	}
+	return ""
+}
+
+// Invalidf returns an error that matches ErrInvalid.
+func Invalidf(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
+}
+
+// Unavailable marks cause as an outage during which nothing changed.
+func Unavailable(cause error) error {
+	if errors.Is(cause, ErrUnavailable) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+}
+
+// Unknown marks cause as having left the outcome open. Of the cause's chain only
+// a context's error is kept: an unknown outcome must not also match a kind that
+// promises that nothing changed.
+func Unknown(cause error) error {
+	if errors.Is(cause, ErrOutcomeUnknown) {
+		return cause
+	}
+	for _, ended := range []error{context.Canceled, context.DeadlineExceeded} {
+		if errors.Is(cause, ended) {
+			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, ended)
+		}
+	}
+	return fmt.Errorf("%w: %s", ErrOutcomeUnknown, cause.Error())
+}

@@ -1,0 +1,38 @@
+package lua
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// LibraryName carries the version of the functions' calling convention, so that
+// a later one can be installed beside it.
+const LibraryName = "stockade_v1"
+
+// Library assembles the Redis Functions library from every entry file in a
+// registered package's lua/fcall folder, and lists the functions' names:
+// sale/lua/fcall/order.lua becomes stockade_v1_sale_order.
+func Library() (library *Script, functions []string) {
+	var a assembly
+	a.write("#!lua name="+LibraryName, "")
+	for _, name := range slices.Sorted(maps.Keys(packages)) {
+		p := packages[name]
+		files, _ := fs.Glob(p.files, path.Join(p.folder, "fcall", "*.lua")) // the pattern is valid
+		for _, file := range files {
+			entry := strings.TrimSuffix(path.Base(file), ".lua")
+			function := LibraryName + "_" + name + "_" + entry
+			functions = append(functions, function)
+
+			// Modules hold the state of one call, so they live inside the function.
+			a.loaders = nil
+			a.write(fmt.Sprintf("redis.register_function('%s', function(KEYS, ARGV)", function), "")
+			clock, main := a.include("shared.clock"), a.include(name+".fcall."+entry)
+			a.write(fmt.Sprintf("return %s(KEYS, ARGV, %s) end)", main, clock), "")
+		}
+	}
+	return a.script(), functions
+}

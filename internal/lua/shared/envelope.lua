@@ -1,0 +1,17 @@
+-- Runs an entry file for the engine, unless the attempt comes too late: by then
+-- the engine may have sent another and told the caller its answer.
+--
+-- Last argument  the attempt's deadline in server microseconds; tests that
+--                control the clock pass the time itself, negated
+-- Reply          {now_us, result}, or {now_us} if nothing was run
+return function(entry, keys, args)
+  local now_us = require('shared.clock')
+  local deadline_us = table.remove(args) + 0
+  if deadline_us < 0 then
+    return { now_us, entry(keys, args, -deadline_us) or false }
+  end
+  if now_us > deadline_us then
+    return { now_us }
+  end
+  return { now_us, entry(keys, args, now_us) or false }
+end
