@@ -1,0 +1,106 @@
+package redistest
+
+import (
+	"context"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Proxy forwards TCP connections to Redis or a database, and injects faults.
+type Proxy struct {
+	Addr string // host:port
+
+	tb      TB
+	target  string
+	latency atomic.Int64
+
+	mu      sync.Mutex
+	faults  []*Fault
+	links   context.Context // ends the connections; stays ended while cut
+	cut     context.CancelFunc
+	flowing chan struct{} // closed unless the proxy is a black hole
+}
+
+// StartProxy starts a proxy in front of the host:port in target.
+func StartProxy(tb TB, target string) *Proxy {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(tb, err)
+	p := &Proxy{Addr: listener.Addr().String(), tb: tb, target: target, flowing: make(chan struct{})}
+	p.Heal()
+	tb.Cleanup(func() {
+		_ = listener.Close()
+		p.Cut()
+	})
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			p.mu.Lock()
+			go p.serve(p.links, client)
+			p.mu.Unlock()
+		}
+	}()
+	return p
+}
+
+// URL returns redis://host:port.
+func (p *Proxy) URL() string { return "redis://" + p.Addr }
+
+// Client returns a new Redis client with go-redis's default options.
+func (p *Proxy) Client() *redis.Client {
+	return closeLater(p.tb, redis.NewClient(&redis.Options{Addr: p.Addr}))
+}
+
+// SetLatency delays traffic by this much in each direction.
+func (p *Proxy) SetLatency(eachWay time.Duration) { p.latency.Store(int64(eachWay)) }
+
+// Cut closes every connection, and closes new ones at once, until Heal.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cut()
+}
+
+// Blackhole stalls all traffic and closes nothing. As after a real partition,
+// Heal delivers what was sent meanwhile; Cut before it discards that.
+func (p *Proxy) Blackhole() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if isClosed(p.flowing) {
+		p.flowing = make(chan struct{})
+	}
+}
+
+// Heal undoes Cut and Blackhole.
+func (p *Proxy) Heal() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.links == nil || p.links.Err() != nil {
+		p.links, p.cut = context.WithCancel(context.Background())
+	}
+	if !isClosed(p.flowing) {
+		close(p.flowing)
+	}
+}
+
+func (p *Proxy) gate() <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.flowing
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
