@@ -8,6 +8,7 @@ import (
 	"iter"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"time"
 )
 
@@ -48,7 +49,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 func (l *link) forwardRequests(ctx context.Context) {
 	// A half close lets the server finish what it was sent.
 	defer closeWrite(l.server)
-	for request := range l.proxy.carry(ctx, l.client, readRequest) {
+	for request := range l.proxy.carry(ctx, l.client, readRequest, &l.proxy.requestDelay) {
 		fault := l.proxy.takeFault(request)
 		if fault != nil {
 			if fault.kind == holdRequest && !wait(ctx, fault.released) {
@@ -73,7 +74,7 @@ func (l *link) forwardReplies(ctx context.Context) {
 			close((<-l.struck).ran)
 		}
 	}()
-	for reply := range l.proxy.carry(ctx, l.server, readChunk) {
+	for reply := range l.proxy.carry(ctx, l.server, readChunk, &l.proxy.replyDelay) {
 		for len(l.struck) > 0 {
 			switch s := <-l.struck; s.kind {
 			case dropReply:
@@ -110,7 +111,9 @@ func (p *Proxy) sendCopy(ctx context.Context, request []byte) {
 
 // carry yields what arrives on conn once the latency has passed and traffic
 // flows. It reads ahead, so that latency does not limit throughput.
-func (p *Proxy) carry(ctx context.Context, conn net.Conn, read func(*bufio.Reader) ([]byte, error)) iter.Seq[[]byte] {
+func (p *Proxy) carry(
+	ctx context.Context, conn net.Conn, read func(*bufio.Reader) ([]byte, error), delay *atomic.Int64,
+) iter.Seq[[]byte] {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -125,7 +128,7 @@ func (p *Proxy) carry(ctx context.Context, conn net.Conn, read func(*bufio.Reade
 				return
 			}
 			select {
-			case packets <- packet{data, time.Now().Add(time.Duration(p.latency.Load()))}:
+			case packets <- packet{data, time.Now().Add(time.Duration(delay.Load()))}:
 			case <-ctx.Done():
 				return
 			}
@@ -170,8 +173,8 @@ func readRequest(r *bufio.Reader) ([]byte, error) {
 // commandSize measures the RESP command that data starts with. Data in any other
 // protocol counts as whole.
 func commandSize(data []byte) (size int, whole bool) {
-	// A MySQL packet of 42 bytes starts with '*' too, but no digit follows.
-	if data[0] != '*' || len(data) > 1 && (data[1] < '0' || data[1] > '9') {
+	// A MySQL packet's length can begin with '*' too, but a zero byte follows.
+	if data[0] != '*' || bytes.IndexByte(data[:min(4, len(data))], 0) >= 0 {
 		return len(data), true
 	}
 	header := func() (int, bool) {
@@ -182,9 +185,6 @@ func commandSize(data []byte) (size int, whole bool) {
 		size += len(line) + 2
 		n, _ := strconv.Atoi(string(line[1:]))
 		return n, true
-	}
-	if len(data) > 2 && data[2] == 0 {
-		return len(data), true // the length of a larger MySQL packet
 	}
 	args, whole := header()
 	for ; whole && args > 0; args-- {

@@ -14,9 +14,10 @@ import (
 type Proxy struct {
 	Addr string // host:port
 
-	tb      TB
-	target  string
-	latency atomic.Int64
+	tb     TB
+	target string
+
+	requestDelay, replyDelay atomic.Int64
 
 	mu      sync.Mutex
 	faults  []*Fault
@@ -59,7 +60,17 @@ func (p *Proxy) Client() *redis.Client {
 }
 
 // SetLatency delays traffic by this much in each direction.
-func (p *Proxy) SetLatency(eachWay time.Duration) { p.latency.Store(int64(eachWay)) }
+func (p *Proxy) SetLatency(eachWay time.Duration) {
+	p.requestDelay.Store(int64(eachWay))
+	p.replyDelay.Store(int64(eachWay))
+}
+
+// SetRoundTrip adds this much to each round trip, all of it to the reply. An
+// idle Go process rounds a sleep up to a millisecond, so halves would add two.
+func (p *Proxy) SetRoundTrip(delay time.Duration) {
+	p.requestDelay.Store(0)
+	p.replyDelay.Store(int64(delay))
+}
 
 // Cut closes every connection, and closes new ones at once, until Heal.
 func (p *Proxy) Cut() {
