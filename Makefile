@@ -1,0 +1,41 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+
+# Linters that .ci/run had to install.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: build deps servers test lint bench chaos dist clean
+
+build:
+	$(GO_BUILD) -o bin/stockade ./cmd/stockade
+
+deps:
+	@scripts/deps.sh servers examples
+
+servers:
+	@scripts/deps.sh servers
+
+test: deps
+	go test $(ARGS) ./...
+	go -C bench test $(ARGS) ./...
+
+lint:
+	golangci-lint run ./...
+	cd bench && golangci-lint run ./...
+	go vet ./...
+	go -C bench vet ./...
+	luacheck --quiet .
+	stylua --check .
+
+# These two echo nothing, so that ARGS=-json prints JSON alone.
+bench: servers
+	@go -C bench run . $(ARGS)
+
+chaos: servers
+	@go run ./internal/chaos $(ARGS)
+
+dist:
+	scripts/dist.sh '$(VERSION)' env $(GO_BUILD)
+
+clean:
+	rm -rf bin dist

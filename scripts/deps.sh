@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Installs what is missing from the named groups with apt or Homebrew, or says
+# what to install. Everything it prints goes to standard error.
+#
+#   servers   Redis, PostgreSQL and MariaDB
+#   examples  Chromium, PHP, Python and a JDK, for the console's and examples' tests
+#   lint      luacheck
+set -euo pipefail
+exec >&2
+
+missing=() debian=() homebrew=()
+
+have() {
+	local program
+	for program; do command -v "$program" && return; done
+	return 1
+}
+
+have_postgres() {
+	have /usr/lib/postgresql/*/bin/initdb initdb {/opt/homebrew,/usr/local}/opt/postgresql*/bin/initdb
+}
+
+have_python_redis() { python3 -c 'import redis' || /usr/bin/python3 -c 'import redis'; }
+
+# need WHAT DEBIAN_PACKAGES HOMEBREW_PACKAGES PROBE...
+need() {
+	"${@:4}" >/dev/null 2>&1 && return
+	missing+=("$1")
+	[[ -z $2 ]] || debian+=("$2")
+	[[ -z $3 ]] || homebrew+=("$3")
+}
+
+probe() {
+	missing=() debian=() homebrew=()
+	local group
+	for group; do
+		case $group in
+		servers)
+			[[ -n ${STOCKADE_TEST_SERVER:-} ]] ||
+				need 'Redis or Valkey' redis-server redis have redis-server valkey-server
+			need PostgreSQL postgresql postgresql@17 have_postgres
+			# The core package has the server without a system service.
+			need 'MariaDB or MySQL' mariadb-server-core mariadb have {,/usr/sbin/}{mariadbd,mysqld}
+			need "MariaDB's or MySQL's client" mariadb-client '' have mariadb-dump mysqldump
+			;;
+		examples)
+			need Chromium chromium google-chrome \
+				have chromium chromium-browser google-chrome '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'
+			need PHP php-cli php have php
+			need "PHP's redis extension (pecl install redis)" php-redis '' php --ri redis
+			need "Python's redis package (pip install redis)" python3-redis '' have_python_redis
+			need 'a JDK' default-jdk-headless openjdk javac -version
+			;;
+		lint)
+			need luacheck lua-check luacheck have luacheck
+			;;
+		*)
+			echo "unknown group '$group': choose from servers, examples and lint"
+			exit 2
+			;;
+		esac
+	done
+}
+
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Tests start their own servers, so the packages' services are neither started
+# now nor enabled for the next boot.
+install_with_apt() (
+	policy=/usr/sbin/policy-rc.d
+	if [[ ! -e $policy ]]; then
+		printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$policy" || exit
+		trap 'as_root rm -f "$policy"' EXIT
+	fi
+	as_root apt-get update -qq
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${debian[@]}" || exit
+	for package in "${debian[@]}"; do
+		if [[ $package == redis-server || $package == postgresql ]] && have systemctl >/dev/null; then
+			as_root systemctl disable "$package"
+		fi
+	done
+)
+
+probe "$@"
+((${#missing[@]})) || exit 0
+
+if have apt-get >/dev/null; then
+	echo "Installing ${debian[*]}"
+	install_with_apt || true
+elif have brew >/dev/null && ((${#homebrew[@]})); then
+	echo "Installing ${homebrew[*]}"
+	brew install "${homebrew[@]}" || true
+fi
+
+probe "$@"
+((${#missing[@]})) || exit 0
+
+echo 'Install these, then try again:'
+printf '  - %s\n' "${missing[@]}"
+echo "On Debian: sudo apt-get install ${debian[*]}"
+exit 1
