@@ -29,10 +29,20 @@ func (e *env) pooledClient(poolSize int) redis.UniversalClient {
 	return rdb
 }
 
-// autoPipeline returns go-redis's AutoPipeline in full duplex. Its Do method is
-// not pipelined: use the typed commands.
+// crowded reports whether the pipelining clients gain from pausing before a
+// write, to gather more commands. With few callers the pause only adds latency.
+func (e *env) crowded() bool { return e.callers >= 256 }
+
+// autoPipeline returns go-redis's AutoPipeline. Its Do method is not pipelined:
+// use the typed commands.
 func (e *env) autoPipeline() redis.UniversalClient {
-	pipeliner, err := e.defaultClient().AutoPipelineWithOptions(&redis.AutoPipelineOptions{FullDuplex: true})
+	options := redis.DefaultBlockingAutoPipelineOptions()
+	if e.crowded() {
+		options = &redis.AutoPipelineOptions{FullDuplex: true, MaxFlushDelay: 50 * time.Microsecond}
+	} else if e.roundTrip > 0 {
+		options.FullDuplex = true
+	}
+	pipeliner, err := e.defaultClient().AutoPipelineWithOptions(options)
 	if err != nil {
 		e.Fatalf("go-redis AutoPipeline: %v", err)
 	}
@@ -42,7 +52,12 @@ func (e *env) autoPipeline() redis.UniversalClient {
 
 // rueidisOption returns rueidis's settings, for libraries that build their own client.
 func (e *env) rueidisOption() rueidis.ClientOption {
-	return rueidis.ClientOption{InitAddress: e.addrs, PipelineMultiplex: -1, ConnWriteTimeout: clientTimeout}
+	// One connection to a node makes the deepest pipelines.
+	option := rueidis.ClientOption{InitAddress: e.addrs, PipelineMultiplex: -1, ConnWriteTimeout: clientTimeout}
+	if e.crowded() {
+		option.MaxFlushDelay = 20 * time.Microsecond
+	}
+	return option
 }
 
 func (e *env) rueidis() rueidis.Client {

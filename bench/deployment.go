@@ -37,12 +37,13 @@ type servers struct {
 	url       string   // as the CLI's --redis takes it
 	addrs     []string // where contenders connect
 	isCluster bool
+	roundTrip time.Duration
 	primaries []*redis.Client // direct, and never used by a contender's calls
 	newDSN    func() string
 }
 
 func (d deployment) start(tb redistest.TB) (*servers, error) {
-	s := &servers{isCluster: d.clusterPrimaries > 0}
+	s := &servers{isCluster: d.clusterPrimaries > 0, roundTrip: d.roundTrip}
 	var nodes []*redistest.Server
 	if s.isCluster {
 		cluster := redistest.StartCluster(tb, d.clusterPrimaries, 0, d.redisArgs...)

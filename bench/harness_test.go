@@ -74,8 +74,8 @@ func TestEveryClientCountsOnlyCountedCallsWithUniqueNumbers(t *testing.T) {
 
 func TestRatioIsToTheBestPeerAndAboveOneWhenWeWin(t *testing.T) {
 	t.Parallel()
-	taking := func(name string, seconds time.Duration) contender {
-		d := seconds * time.Second
+	taking := func(name string, seconds int) contender {
+		d := time.Duration(seconds) * time.Second
 		return reporting(name, outcome{counted: 8, elapsed: d, latencies: []time.Duration{d}, value: d.Seconds()})
 	}
 	for _, m := range []metric{throughput, p99Latency, measured("s")} {

@@ -37,6 +37,9 @@ func (b benchmark) compete(ctx context.Context, parent redistest.TB, p pace) (re
 	contenders := slices.Concat([]contender{b.ours}, b.peers)
 	for i, c := range contenders {
 		contenders[i].callers = cmp.Or(p.callers, c.callers, b.callers, defaultCallers)
+		if c.callers > 0 { // A peer is never pushed past its best concurrency.
+			contenders[i].callers = min(contenders[i].callers, c.callers)
+		}
 	}
 	samples := make([][]sample, len(contenders))
 	for range min(p.rounds, cmp.Or(b.rounds, p.rounds)) {

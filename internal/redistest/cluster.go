@@ -75,12 +75,16 @@ func (s *Server) nodeID() string {
 	return id
 }
 
+func (s *Server) slotRanges(ctx context.Context) ([]redis.ClusterSlot, error) {
+	return s.admin.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS.
+}
+
 func (s *Server) seesCluster(ctx context.Context, nodes int) error {
 	info, err := s.admin.ClusterInfo(ctx).Result()
 	if err != nil {
 		return err
 	}
-	ranges, err := s.admin.ClusterSlots(ctx).Result()
+	ranges, err := s.slotRanges(ctx)
 	if err != nil {
 		return err
 	}
@@ -117,7 +121,7 @@ func (c *Cluster) PrimaryFor(key string) *Server {
 	slot := c.Slot(key)
 	var owner *Server
 	await(c.tb, func(ctx context.Context) error {
-		ranges, err := c.liveNode().admin.ClusterSlots(ctx).Result()
+		ranges, err := c.liveNode().slotRanges(ctx)
 		for _, r := range ranges {
 			if r.Start <= slot && slot <= r.End {
 				owner = serverAt(c.Nodes, r.Nodes[0].Addr)
