@@ -1,0 +1,119 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// Acquire waits for a lock, which is then renewed until it is released. ctx
+// bounds only the wait. If ctx comes from a Lock on the same name, Acquire
+// re-enters that lock at once.
+func (l *Locker) Acquire(ctx context.Context, name string, options ...Option) (*Lock, error) {
+	return l.acquire(ctx, name, forever, options)
+}
+
+// Try is Acquire with no wait: if the lock is not free, it returns ErrBusy.
+func (l *Locker) Try(ctx context.Context, name string, options ...Option) (*Lock, error) {
+	return l.acquire(ctx, name, 0, options)
+}
+
+// Do acquires a lock, calls work, and releases the lock, even after a panic.
+// The context of work ends with ctx, or when the lock is lost.
+//
+// Do returns the error of work, joined with ErrLost if the lock did not last. A
+// release that cannot reach Redis is only logged, as the work was done safely
+// and the lease will free the lock.
+func (l *Locker) Do(ctx context.Context, name string, work func(ctx context.Context, fence int64) error, options ...Option) (err error) {
+	held, err := l.Acquire(ctx, name, options...)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		switch releaseErr := held.Release(ctx); {
+		case errors.Is(releaseErr, ErrLost):
+			err = errors.Join(err, releaseErr)
+		case releaseErr != nil && ctx.Err() == nil:
+			l.engine.Config().Logger.Warn("a lock may stay held until its lease ends", "error", releaseErr)
+		}
+	}()
+	return work(held.contextFrom(ctx), held.Fence())
+}
+
+func (l *Locker) acquire(ctx context.Context, name string, wait time.Duration, options []Option) (*Lock, error) {
+	t, err := l.newTerms(name, wait, options)
+	if err != nil {
+		return nil, err
+	}
+	outer, _ := ctx.Value(heldKey{}).(*Lock)
+	return l.acquireAll(ctx, t, outer)
+}
+
+// acquireAll takes the names in order. Those that it has are renewed while it
+// waits for the next.
+func (l *Locker) acquireAll(ctx context.Context, t *terms, outer *Lock) (*Lock, error) {
+	if err := l.acquiring.Enter(); err != nil {
+		return nil, err
+	}
+	defer l.acquiring.Leave()
+
+	held := &Lock{values: ctx, outer: outer}
+	held.holds = held.oneHold[:0]
+	giveUpAt := now() + t.wait
+	for _, name := range t.names {
+		h, err := l.reenter(ctx, held, name, t.permits)
+		if h == nil && err == nil {
+			h = &hold{claim: claim{terms: t, shard: l.shardOf(name), name: name}, locker: l}
+			if err = l.obtain(ctx, h, giveUpAt); err == nil {
+				l.keeper.add(h, held)
+			}
+		}
+		if err != nil {
+			l.abandon(held)
+			return nil, named(name, err)
+		}
+		held.holds = append(held.holds, h)
+	}
+	if len(held.holds) > 1 {
+		if err := held.Err(); err != nil {
+			l.abandon(held)
+			return nil, err
+		}
+	}
+	return held, nil
+}
+
+// reenter joins the hold on name of a Lock that held is nested in, if there is one.
+func (l *Locker) reenter(ctx context.Context, held *Lock, name string, permits int) (*hold, error) {
+	for outer := held.outer; outer != nil; outer = outer.outer {
+		i := slices.IndexFunc(outer.holds, func(h *hold) bool { return h.name == name && h.locker.engine == l.engine })
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if i < 0 || outer.Err() != nil {
+			continue
+		}
+		h := outer.holds[i]
+		if h.permits != writePermits && h.permits != permits {
+			return nil, ErrUpgrade
+		}
+		if h.locker.keeper.join(h, held) {
+			return h, nil
+		}
+	}
+	return nil, nil //nolint:nilnil // Not being nested is no error.
+}
+
+// abandon gives up a Lock that its caller will never see.
+func (l *Locker) abandon(held *Lock) {
+	if holds, _ := held.leave(); len(holds) > 0 {
+		l.cleanUp(func() bool {
+			_ = each(holds, func(_ int, h *hold) error {
+				h.locker.takeBack(&h.claim, nil)
+				return nil
+			})
+			return true
+		})
+	}
+}

@@ -1,0 +1,158 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
+)
+
+// claim is one call's interest in one name.
+type claim struct {
+	*terms
+	shard *shard
+	name  string
+}
+
+// storedTicket spares Redis a second copy of an owner that is its own ticket.
+func (c *claim) storedTicket() string {
+	if c.ticket == c.owner {
+		return ""
+	}
+	return c.ticket
+}
+
+// text is the claim as lone.lua describes it.
+func (c *claim) text() string {
+	text := strconv.AppendInt(make([]byte, 0, 64), int64(c.permits), 10)
+	text = strconv.AppendInt(append(text, '\t'), c.lease.Milliseconds(), 10)
+	text = append(append(text, '\t'), c.storedTicket()...)
+	return string(append(append(text, '\t'), c.owner...))
+}
+
+// obtain waits until h is granted or giveUpAt has passed. If it fails, it takes
+// back whatever it left in Redis.
+func (l *Locker) obtain(ctx context.Context, h *hold, giveUpAt instant) error {
+	w := wait{locker: l, hold: h, giveUpAt: giveUpAt}
+	if giveUpAt > now() {
+		// Before the first request, because a wake-up can overtake its reply.
+		w.pushes = l.wakes.expect(h.ticket, h.name)
+		defer l.wakes.forget(h.ticket, h.name)
+	}
+	err := w.untilGranted(ctx)
+	if err == nil || !w.leftTrace {
+		return err
+	}
+	unanswered := w.unanswered
+	if l.cleanUp(func() bool { return l.takeBack(&h.claim, unanswered) }) && ctx.Err() != nil {
+		return ctx.Err() // the outcome is no longer unknown
+	}
+	return err
+}
+
+// wait is the state of obtain.
+type wait struct {
+	locker   *Locker
+	hold     *hold
+	giveUpAt instant
+	pushes   <-chan push // nil if it only tries
+
+	leftTrace  bool
+	unanswered *request // it may still reach Redis
+}
+
+func (w *wait) untilGranted(ctx context.Context) error {
+	l, h := w.locker, w.hold
+	text := h.text()
+	var slowSince instant
+	for {
+		req := &request{shard: h.shard, name: h.name, detail: text, queue: w.pushes != nil}
+		a, err := l.scripts.acquire.Do(ctx, h.shard.replicated(), req)
+		if err != nil {
+			if errors.Is(err, engine.ErrOutcomeUnknown) {
+				w.leftTrace, w.unanswered = true, req
+			}
+			return err
+		}
+		w.leftTrace = w.leftTrace || a.refusal == nil || a.placeMS != 0
+
+		switch at := now(); {
+		case a.refusal == nil && at-a.sentAt < h.lease/2:
+			h.fence = a.fence
+			h.confirm(a.sentAt)
+			return nil
+		case a.refusal == nil: // too little of the lease is left, so ask again
+			if slowSince == 0 {
+				slowSince = at
+			} else if at-slowSince > l.engine.Config().Timeout {
+				return errSlowGrant
+			}
+		case !errors.Is(a.refusal, ErrBusy):
+			return a.refusal
+		case a.retryIn == 0: // Redis has more of the dead to clear away
+		case at >= w.giveUpAt:
+			return ErrBusy
+		default:
+			slowSince = 0
+			if granted, err := w.pause(ctx, a); granted || err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// pause returns when it is time to ask again, or when a push has granted the lock.
+func (w *wait) pause(ctx context.Context, queued answer) (granted bool, err error) {
+	l := w.locker
+	timer := time.NewTimer(min(queued.retryIn, l.config.WaiterTimeout/3, l.wakes.listen(), w.giveUpAt-now()))
+	defer timer.Stop()
+	select {
+	case p := <-w.pushes:
+		return w.accept(ctx, p, queued), nil
+	case <-timer.C:
+		return false, nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	case <-l.life.Done():
+		return false, engine.ErrClosed
+	}
+}
+
+// accept takes a push as the grant, which saves a round trip in each hand-over.
+// The grant lasts as long as the place in the queue would have, so the push must
+// be about the very place that Redis last reported. Replicas may not have it yet.
+func (w *wait) accept(ctx context.Context, p push, queued answer) bool {
+	l, h, at := w.locker, w.hold, now()
+	if p.placeMS != queued.placeMS || h.fullLease || at-queued.sentAt > l.config.WaiterTimeout/2 || l.awaitsReplicas(ctx, h.shard.key) {
+		return false
+	}
+	h.fence = p.fence
+	h.expiresAt = min(queued.sentAt+trusted(l.config.WaiterTimeout), at+trusted(h.lease))
+	h.renewAt = at + firstRenewal
+	return true
+}
+
+// firstRenewal is when a pushed grant gets its full lease. Shorter holds never need it.
+const firstRenewal = 10 * time.Millisecond
+
+// takeBack removes what a call left in Redis, and reports whether that is certain.
+// If its last request has had no answer, that may yet arrive and must be undone too.
+func (l *Locker) takeBack(c *claim, unanswered *request) bool {
+	voidAt := now() + l.longestAttempt()
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		last := unanswered == nil || unanswered.answered.Load() || now() > voidAt
+		req := &request{shard: c.shard, name: c.name, detail: c.owner + "\t" + c.storedTicket()}
+		_, err := l.scripts.release.Do(context.Background(), c.shard.call(engine.Idempotent), req)
+		if last || err != nil {
+			return err == nil
+		}
+		time.Sleep(pause)
+	}
+}
+
+// longestAttempt bounds how long after it was sent a request can still run.
+func (l *Locker) longestAttempt() time.Duration { return l.engine.Config().Timeout / 2 }
+
+func (l *Locker) awaitsReplicas(context.Context, string) bool { return true }

@@ -1,0 +1,44 @@
+package lock
+
+import (
+	"fmt"
+
+	"github.com/stockade-go/stockade/internal/engine"
+)
+
+// Refusals, which also match stockade.ErrRefused.
+var (
+	// ErrBusy means that others hold the lock or are ahead in its queue.
+	ErrBusy = engine.NewError(engine.ErrRefused, "lock_busy", "the lock is busy")
+	// ErrNotHeld means that the owner does not hold the lock: it never did, it
+	// has released it, or a Grant's lease has run out.
+	ErrNotHeld = engine.NewError(engine.ErrRefused, "lock_not_held", "the lock is not held")
+	// ErrLost means that a Lock ended before it was released, so the work under
+	// it may have overlapped with another holder's.
+	ErrLost = engine.NewError(engine.ErrRefused, "lock_lost", "the lock was lost")
+	// ErrUpgrade means that a holder which shares the lock asked for it in
+	// another mode, and would have waited for itself.
+	ErrUpgrade = engine.NewError(engine.ErrRefused, "lock_upgrade", "a shared lock cannot be upgraded; release it first")
+)
+
+// ErrEvictable means that the server's maxmemory-policy could delete a held
+// lock. It also matches stockade.ErrUnavailable.
+var ErrEvictable = engine.NewError(engine.ErrUnavailable, "unavailable", "Redis could evict a held lock")
+
+var (
+	errQueueFull     = fmt.Errorf("%w for this lock", engine.ErrOverloaded)
+	errUnknownFormat = fmt.Errorf("%w: the lock is stored in a format that this version does not know", engine.ErrWrongType)
+	errSlowGrant     = fmt.Errorf("%w: grants kept arriving after half their lease had passed", engine.ErrUnavailable)
+
+	errNotRenewed = fmt.Errorf("%w: Redis did not confirm a renewal in time", ErrLost)
+	errForgotten  = fmt.Errorf("%w: Redis no longer has it", ErrLost)
+	errClosed     = fmt.Errorf("%w: the client was closed", ErrLost)
+)
+
+// named says which lock an error is about. It keeps nil.
+func named(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("lock %q: %w", name, err)
+}

@@ -1,0 +1,108 @@
+package lock
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
+)
+
+// Grant is a lock that nothing renews. Any process can renew or release it,
+// given its names and its owner.
+type Grant struct {
+	Owner string
+	// Fence is the highest of Fences, which has each name's own.
+	Fence  int64
+	Fences map[string]int64
+}
+
+// Grant waits for a lock as Acquire does, but leaves it to the caller to renew
+// it within its lease and to release it. It does not re-enter through ctx. After
+// ErrOutcomeUnknown, repeat the call with the same Owner.
+func (l *Locker) Grant(ctx context.Context, name string, options ...Option) (Grant, error) {
+	t, err := l.newTerms(name, forever, options)
+	if err != nil {
+		return Grant{}, err
+	}
+	t.fullLease = true
+	started := now()
+	held, err := l.acquireAll(ctx, t, nil)
+	if err != nil {
+		return Grant{}, err
+	}
+	grant := Grant{Owner: t.owner, Fence: held.Fence(), Fences: held.Fences()}
+	if len(t.names) > 1 && now()-started > t.lease/100 {
+		// The first names have aged during the wait for the last.
+		if grant, err = l.Renew(ctx, t.owner, t.lease, t.names...); err != nil {
+			l.abandon(held)
+			return Grant{}, err
+		}
+	}
+	_, _ = held.leave()
+	return grant, nil
+}
+
+// Renew restarts the lease of owner on each name; zero repeats the last lease.
+// It returns ErrNotHeld if any has run out, and still renews the others.
+func (l *Locker) Renew(ctx context.Context, owner string, lease time.Duration, names ...string) (Grant, error) {
+	if err := cmp.Or(checkNames(names), checkOwner(owner), checkLease("the lease", cmp.Or(lease, MinLease))); err != nil {
+		return Grant{}, err
+	}
+	fences := make([]int64, len(names))
+	err := each(names, func(i int, name string) error {
+		a, err := l.renew(ctx, name, owner, lease)
+		fences[i] = a.fence
+		return named(name, err)
+	})
+	if err != nil {
+		return Grant{}, err
+	}
+	grant := Grant{Owner: owner, Fence: slices.Max(fences), Fences: make(map[string]int64, len(names))}
+	for i, name := range names {
+		grant.Fences[name] = fences[i]
+	}
+	return grant, nil
+}
+
+// Release passes on the locks that owner holds on names. It returns ErrNotHeld
+// if it did not hold one, and still releases the others.
+func (l *Locker) Release(ctx context.Context, owner string, names ...string) error {
+	if err := cmp.Or(checkNames(names), checkOwner(owner)); err != nil {
+		return err
+	}
+	return each(inOrder(slices.Clone(names)), func(_ int, name string) error {
+		return named(name, l.release(ctx, l.shardOf(name), name, owner, true))
+	})
+}
+
+func (l *Locker) renew(ctx context.Context, name, owner string, lease time.Duration) (answer, error) {
+	req := &request{shard: l.shardOf(name), name: name, detail: strconv.FormatInt(lease.Milliseconds(), 10) + "\t" + owner}
+	a, err := l.scripts.renew.Do(ctx, req.shard.replicated(), req)
+	return a, cmp.Or(err, a.refusal)
+}
+
+// release repeats a request that had no reply itself, because only then does
+// "not held" mean success. An owner that may acquire again must not be answered
+// while the first request could still arrive and release that later grant.
+func (l *Locker) release(ctx context.Context, s *shard, name, owner string, mayReturn bool) error {
+	a, err := l.scripts.release.Do(ctx, s.call(engine.Once), &request{shard: s, name: name, detail: owner})
+	if !errors.Is(err, engine.ErrOutcomeUnknown) || ctx.Err() != nil {
+		return cmp.Or(err, a.refusal)
+	}
+	voidAt := now() + l.longestAttempt()
+	a, err = l.scripts.release.Do(ctx, s.call(engine.Idempotent), &request{shard: s, name: name, detail: owner})
+	if err == nil && mayReturn {
+		err = engine.Sleep(ctx, voidAt-now())
+	}
+	if err != nil {
+		return engine.Unknown(err)
+	}
+	if errors.Is(a.refusal, ErrNotHeld) {
+		return nil
+	}
+	return a.refusal
+}

@@ -1,0 +1,55 @@
+-- Acquires locks of one shard.
+--
+-- KEYS   the shard
+-- ARGV   n names; n claims (see lone.lua); how long a place in a queue is kept, in
+--        milliseconds; and n + 1 letters: for each request q to queue or t to try,
+--        then c to check the server and sweep the shard too, or - not to
+-- Reply  now_us if every lock was free, which is then each one's fence; or lines as
+--        in batch.lua for those that were not; or {policy} if keys can be evicted
+local function acquire(key, args, letters, now_us)
+  local count = #letters - 1
+  local records = redis.call('HMGET', key, unpack(args, 1, count))
+  local stamp = string.format(require('lock.lone').STAMP, now_us, math.floor(now_us / 1000))
+  local writes, written, taken, others = {}, 0, {}, nil
+  for i = 1, count do
+    local name = args[i]
+    if records[i] or taken[name] then
+      others = others or {}
+      others[#others + 1] = i
+    else
+      taken[name] = true
+      writes[written + 1], writes[written + 2] = name, stamp .. args[count + i]
+      written = written + 2
+    end
+  end
+  if written > 0 then
+    redis.call('HSET', key, unpack(writes))
+  end
+  if not others then
+    return now_us
+  end
+
+  local queue, queue_ms, owners = require('lock.queue'), args[#args - 1] + 0, {}
+  for i = 1, #others do
+    owners[i] = string.match(args[count + others[i]], '^%d+\t%d+\t[^\t]*\t(.+)$')
+  end
+  return require('lock.batch')(key, args, now_us, others, owners, function(lock, owner, i)
+    local permits, lease_ms, ticket = string.match(args[count + i], '^(%d+)\t(%d+)\t([^\t]*)')
+    local waits = string.sub(letters, i, i) == 'q'
+    return queue.acquire(lock, owner, permits + 0, lease_ms + 0, ticket, waits and queue_ms or 0)
+  end)
+end
+
+return function(keys, args, now_us)
+  local letters = args[#args]
+  if string.sub(letters, -1) ~= 'c' then
+    return acquire(keys[1], args, letters, now_us)
+  end
+  local policy = require('lock.eviction')
+  if policy then
+    return { policy }
+  end
+  local reply = acquire(keys[1], args, letters, now_us)
+  require('lock.sweep')(keys, args, now_us)
+  return reply
+end

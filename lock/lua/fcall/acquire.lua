@@ -1,0 +1,37 @@
+-- KEYS   the name's shard
+-- ARGV   name, owner, lease_ms, [mode: write, read or a number of permits], [queue_ms]
+-- Reply  {'ok', fence}, {'lock_busy', retry_ms}, {'lock_upgrade'}, {'overloaded'},
+--        {'unavailable', [message]} or {'invalid', message}
+local plain = require('lock.plain')
+
+local PERMITS = { write = 1, read = 0 }
+local CHECK_ONE_IN = 64
+
+return function(keys, args, now_us)
+  local name, owner, mode = args[1], args[2], args[4] or 'write'
+  local lease_ms, bad_lease = plain.lease('lease_ms', args[3])
+  local permits, bad_mode = PERMITS[mode], nil
+  if not permits then
+    permits, bad_mode = require('shared.check').integer('mode, unless it is write or read,', mode, 1, 10000)
+  end
+  local queue_ms, bad_queue = 0, nil
+  if args[5] and args[5] ~= '0' then
+    queue_ms, bad_queue = plain.lease('queue_ms, unless it is 0,', args[5])
+  end
+  local fault = plain.fault(keys, args, 5) or bad_lease or bad_mode or bad_queue
+  if fault then
+    return { 'invalid', fault }
+  end
+
+  -- No process checks the server or sweeps for these callers, so some calls do.
+  -- A server that has always been able to evict has no shards, and is always refused.
+  local checks = now_us % CHECK_ONE_IN == 0 or redis.call('EXISTS', keys[1]) == 0
+  local letters = (queue_ms > 0 and 'q' or 't') .. (checks and 'c' or '-')
+  local claim = string.format('%d\t%d\t-\t%s', permits, lease_ms, owner)
+  local reply = require('lock.acquire')(keys, { name, claim, queue_ms, letters }, now_us)
+  if type(reply) == 'table' then
+    return { 'unavailable', 'Redis could evict a held lock: its maxmemory-policy is ' .. reply[1] }
+  end
+  local code, number = plain.answer(reply)
+  return { code, (code == 'ok' or code == 'lock_busy') and number or nil }
+end

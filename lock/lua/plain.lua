@@ -1,0 +1,36 @@
+-- What the functions for FCALL share. Each is a batch of one.
+local check = require('shared.check')
+
+local plain = {}
+
+-- Returns a message if the key, the name (args[1]) or the owner (args[2]) is wrong.
+function plain.fault(keys, args, most_args)
+  if #keys ~= 1 or #args > most_args then
+    return string.format('expected 1 key and at most %d arguments', most_args)
+  end
+  local _, bad_name = check.name("the lock's name", args[1], 512)
+  local _, bad_owner = check.name('the owner', args[2], 128)
+  if bad_name or bad_owner then
+    return bad_name or bad_owner
+  end
+  -- In another shard, the lock would silently be another lock.
+  local ending = 'lock:{' .. string.sub(redis.sha1hex(args[1]), 1, 1) .. '}'
+  if string.sub(keys[1], -#ending) ~= ending then
+    return 'the key for this name is the prefix followed by ' .. ending
+  end
+end
+
+function plain.lease(what, text)
+  return check.integer(what, text, 100, 30 * 24 * 3600 * 1000)
+end
+
+-- Returns the code and first number of a script's reply.
+function plain.answer(reply)
+  if type(reply) == 'number' then
+    return 'ok', reply
+  end
+  local code, number = string.match(reply, '\n1 (%S+) (%d+)')
+  return code == 'unknown_format' and 'unavailable' or code, number + 0
+end
+
+return plain

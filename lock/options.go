@@ -1,0 +1,121 @@
+package lock
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
+)
+
+// The limits of a request.
+const (
+	MaxNameBytes  = 512
+	MaxOwnerBytes = 128
+	MaxNames      = 100
+	MaxPermits    = 10_000
+	MinLease      = 100 * time.Millisecond
+	MaxLease      = 30 * 24 * time.Hour
+)
+
+// An Option changes what is asked for. With none, it is one name for one holder.
+type Option func(*terms)
+
+// Read shares the lock with other readers. A reader does not pass a writer that waits.
+func Read() Option { return func(t *terms) { t.read = true } }
+
+// Permits makes the lock a semaphore for n holders. Callers that give different
+// numbers exclude each other, so no holder's bound is ever exceeded.
+func Permits(n int) Option { return func(t *terms) { t.permits = n } }
+
+// Also takes more names, all or none. Every caller takes them in the same order,
+// so two that want the same names cannot deadlock.
+func Also(names ...string) Option {
+	return func(t *terms) { t.names = append(t.names, names...) }
+}
+
+// Lease replaces Config.Lease, unless d is zero.
+func Lease(d time.Duration) Option { return func(t *terms) { t.lease = cmp.Or(d, t.lease) } }
+
+// Wait gives up with ErrBusy after d. Without it, only the context ends a wait.
+func Wait(d time.Duration) Option { return func(t *terms) { t.wait = d } }
+
+// Owner names the holder, unless owner is empty. Acquiring again as the same
+// owner is a retry that gets the same grant, so two rivals must never share one.
+// The default is unique.
+func Owner(owner string) Option { return func(t *terms) { t.owner = owner } }
+
+// As the permits of a claim, readPermits stands for any number of readers.
+const (
+	readPermits  = 0
+	writePermits = 1
+)
+
+const forever = time.Duration(math.MaxInt64 / 2)
+
+// terms are what one call asks for.
+type terms struct {
+	names   []string // sorted
+	read    bool
+	permits int
+	lease   time.Duration
+	wait    time.Duration
+	owner   string
+	ticket  string
+
+	// fullLease is for grants that nothing will renew.
+	fullLease bool
+	oneName   [1]string
+}
+
+func (l *Locker) newTerms(name string, wait time.Duration, options []Option) (*terms, error) {
+	t := &terms{permits: writePermits, lease: l.config.Lease, wait: wait, ticket: l.newTicket()}
+	t.names = append(t.oneName[:0], name)
+	for _, option := range options {
+		option(t)
+	}
+	switch {
+	case t.permits < 1 || t.permits > MaxPermits:
+		return nil, engine.Invalidf("permits is %d; it must be from 1 to %d", t.permits, MaxPermits)
+	case t.read && t.permits != writePermits:
+		return nil, engine.Invalidf("a read lock cannot also have permits")
+	case t.wait < 0:
+		return nil, engine.Invalidf("the wait is negative")
+	case t.read:
+		t.permits = readPermits
+	}
+	t.owner, t.wait = cmp.Or(t.owner, t.ticket), min(t.wait, forever)
+	if err := cmp.Or(checkNames(t.names), checkOwner(t.owner), checkLease("the lease", t.lease)); err != nil {
+		return nil, err
+	}
+	t.names = inOrder(t.names)
+	return t, nil
+}
+
+// inOrder sorts names in place and drops repeats.
+func inOrder(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func checkNames(names []string) error {
+	if len(names) == 0 || len(names) > MaxNames {
+		return engine.Invalidf("%d lock names were given; there must be from 1 to %d", len(names), MaxNames)
+	}
+	for _, name := range names {
+		if err := engine.CheckName("the lock's name", name, MaxNameBytes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkOwner(owner string) error { return engine.CheckName("the owner", owner, MaxOwnerBytes) }
+
+func checkLease(what string, d time.Duration) error {
+	if d < MinLease || d > MaxLease {
+		return engine.Invalidf("%s is %v; it must be from %v to 30 days", what, d, MinLease)
+	}
+	return nil
+}

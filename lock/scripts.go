@@ -1,0 +1,179 @@
+package lock
+
+import (
+	"embed"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/lua"
+)
+
+//go:embed lua
+var luaFiles embed.FS
+
+var (
+	luaPackage    = lua.NewPackage("lock", luaFiles)
+	acquireScript = luaPackage.Script("acquire")
+	renewScript   = luaPackage.Script("renew")
+	releaseScript = luaPackage.Script("release")
+	sweepScript   = luaPackage.Script("sweep")
+	showScript    = luaPackage.Script("show")
+	namesScript   = luaPackage.Script("names")
+)
+
+const batchCapacity = 128
+
+// request is one lock's part of a call of acquire.lua, renew.lua or release.lua.
+type request struct {
+	shard  *shard
+	name   string
+	detail string // its second argument
+	queue  bool
+
+	// The engine's side sets these, even after the caller has left.
+	sentAt   instant
+	checks   bool
+	answered atomic.Bool
+}
+
+// answer is what the script said to a request.
+type answer struct {
+	refusal error
+	sentAt  instant
+	fence   int64
+	// With ErrBusy: when an expiry could change the answer, and the deadline, by
+	// the server's clock, of the place in the queue.
+	retryIn time.Duration
+	placeMS int64
+}
+
+type scripts struct {
+	acquire, renew, release *engine.Batcher[*request, answer]
+
+	sweep *engine.Batcher[*shard, bool]
+	show  *engine.Batcher[query, State]
+	names *engine.Batcher[query, namesPage]
+}
+
+func newScripts(e *engine.Engine, config Config) scripts {
+	batcher := func(name string, encode func(*engine.Command, []*request)) *engine.Batcher[*request, answer] {
+		return engine.NewBatcher(e, engine.Op[*request, answer]{Name: name, Capacity: batchCapacity, Encode: encode, Decode: decodeAnswers})
+	}
+	queueMS := strconv.FormatInt(config.WaiterTimeout.Milliseconds(), 10)
+	return scripts{
+		acquire: batcher("lock.acquire", func(cmd *engine.Command, reqs []*request) {
+			encodeRequests(cmd, acquireScript, reqs)
+			cmd.Ref(&queueMS)
+			cmd.Bytes(acquireLetters(reqs))
+		}),
+		renew:   batcher("lock.renew", func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, renewScript, reqs) }),
+		release: batcher("lock.release", func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, releaseScript, reqs) }),
+		sweep: engine.NewBatcher(e, engine.Op[*shard, bool]{
+			Name: "lock.sweep", Capacity: batchCapacity,
+			Encode: func(cmd *engine.Command, shards []*shard) {
+				cmd.Script = sweepScript
+				cmd.Key(shards[0].key)
+			},
+			Decode: func(reply any, _ []*shard, more []bool) error {
+				more[0] = reply == int64(1)
+				return nil
+			},
+		}),
+		show:  newQuery(e, "lock.show", showScript, decodeState),
+		names: newQuery(e, "lock.names", namesScript, decodeNames),
+	}
+}
+
+func encodeRequests(cmd *engine.Command, script *lua.Script, reqs []*request) {
+	cmd.Script = script
+	cmd.Key(reqs[0].shard.key)
+	sentAt := now()
+	for _, req := range reqs {
+		req.sentAt = sentAt
+		req.answered.Store(false)
+		cmd.Ref(&req.name)
+	}
+	for _, req := range reqs {
+		cmd.Ref(&req.detail)
+	}
+}
+
+func acquireLetters(reqs []*request) []byte {
+	letters := make([]byte, 0, len(reqs)+1)
+	for _, req := range reqs {
+		if req.queue {
+			letters = append(letters, 'q')
+		} else {
+			letters = append(letters, 't')
+		}
+	}
+	first := reqs[0]
+	if first.checks = int64(first.sentAt) >= first.shard.checkedUntil.Load(); first.checks {
+		return append(letters, 'c')
+	}
+	return append(letters, '-')
+}
+
+var refusals = map[string]error{
+	"ok": nil, "lock_busy": ErrBusy, "lock_not_held": ErrNotHeld, "lock_upgrade": ErrUpgrade,
+	"overloaded": errQueueFull, "unknown_format": errUnknownFormat,
+}
+
+func decodeAnswers(reply any, reqs []*request, answers []answer) error {
+	first := reqs[0]
+	usual, lines := answer{sentAt: first.sentAt}, ""
+	switch reply := reply.(type) {
+	case int64:
+		usual.fence = reply
+	case string:
+		var nowUS string
+		nowUS, lines, _ = strings.Cut(reply, "\n")
+		usual.fence = number(nowUS)
+	case []any:
+		usual.refusal = fmt.Errorf("%w: its maxmemory-policy is %v; set it to noeviction or a volatile-* policy", ErrEvictable, fmt.Sprint(reply...))
+	default:
+		return engine.BadReply(reply)
+	}
+	if first.checks && usual.refusal == nil {
+		first.shard.checkedUntil.Store(int64(first.sentAt + checkEvery))
+	}
+	for i, req := range reqs {
+		answers[i] = usual
+		req.answered.Store(true)
+	}
+	for line := range strings.Lines(lines) {
+		values, ok := fourValues(line, " ")
+		refusal, known := refusals[values[1]]
+		index := number(values[0]) - 1
+		if !ok || !known || index < 0 || index >= int64(len(answers)) {
+			return engine.BadReply(reply)
+		}
+		a := answer{refusal: refusal, sentAt: first.sentAt, placeMS: number(values[3])}
+		if refusal == nil {
+			a.fence = number(values[2])
+		} else {
+			a.retryIn = time.Duration(number(values[2])) * time.Millisecond
+		}
+		answers[index] = a
+	}
+	return nil
+}
+
+// fourValues splits a line of a reply or of a wake-up.
+func fourValues(line, separator string) (values [4]string, ok bool) {
+	for i := range 3 {
+		values[i], line, ok = strings.Cut(line, separator)
+	}
+	values[3] = strings.TrimSuffix(line, "\n")
+	return values, ok
+}
+
+// number reads what a script formatted with %d.
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}

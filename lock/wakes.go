@@ -1,0 +1,136 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stockade-go/stockade/internal/engine"
+)
+
+// push says that a place in a queue became a grant. The zero push only says to ask again.
+type push struct {
+	fence   int64
+	placeMS int64
+}
+
+type waiterKey struct{ ticket, name string }
+
+// wakes passes pushes to a Locker's waiters, over one connection that is opened
+// when the first has to wait.
+type wakes struct {
+	locker     *Locker
+	start      sync.Once
+	subscribed atomic.Bool
+
+	mu      sync.Mutex
+	waiters map[waiterKey]chan push
+}
+
+func (w *wakes) init(l *Locker) { w.locker, w.waiters = l, map[waiterKey]chan push{} }
+
+func (w *wakes) expect(ticket, name string) <-chan push {
+	pushes := make(chan push, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiters[waiterKey{ticket, name}] = pushes
+	return pushes
+}
+
+func (w *wakes) forget(ticket, name string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.waiters, waiterKey{ticket, name})
+}
+
+// listen sees to the subscription, and returns how long a waiter may rely on it.
+// Without one, waiters poll: together, at most about 5,000 times a second.
+func (w *wakes) listen() time.Duration {
+	if w.subscribed.Load() {
+		return forever
+	}
+	w.start.Do(func() { go w.subscribeUntilClosed() })
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return max(20*time.Millisecond, time.Duration(len(w.waiters))*200*time.Microsecond)
+}
+
+func (w *wakes) subscribeUntilClosed() {
+	l := w.locker
+	warned := false
+	for pause := time.Duration(0); engine.Sleep(l.life, pause) == nil; {
+		err := w.receive(l.life)
+		if w.subscribed.Swap(false) {
+			pause = 0
+			w.nudgeAll()
+		}
+		pause = min(2*pause+10*time.Millisecond, 2*time.Second)
+		if redis.IsPermissionError(err) {
+			pause = time.Minute
+			if !warned {
+				l.engine.Config().Logger.Warn("lock waiters poll, because this Redis user may not subscribe", "channel", w.channel())
+			}
+			warned = true
+		}
+	}
+}
+
+func (w *wakes) channel() string {
+	return w.locker.engine.Config().Prefix + "lock:wake:" + w.locker.id
+}
+
+// receive subscribes, and delivers pushes until the connection fails.
+func (w *wakes) receive(ctx context.Context) error {
+	subscription := w.locker.engine.Redis().Subscribe(ctx, w.channel())
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = subscription.Close() })
+
+	for pinged := false; ; {
+		received, err := subscription.ReceiveTimeout(ctx, w.locker.config.WaiterTimeout)
+		if pinged = !pinged && errors.Is(err, os.ErrDeadlineExceeded); pinged {
+			err = subscription.Ping(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		switch received := received.(type) {
+		case *redis.Subscription:
+			w.subscribed.Store(true)
+			w.nudgeAll() // a push may have come too early
+		case *redis.Message:
+			w.deliver(received.Payload)
+		}
+	}
+}
+
+func (w *wakes) deliver(lines string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for line := range strings.Lines(lines) {
+		values, _ := fourValues(line, "\t")
+		offer(w.waiters[waiterKey{values[0], values[1]}], push{fence: number(values[2]), placeMS: number(values[3])})
+	}
+}
+
+func (w *wakes) nudgeAll() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, pushes := range w.waiters {
+		offer(pushes, push{})
+	}
+}
+
+// offer never blocks: a waiter that has an unread push will ask Redis anyway.
+func offer(pushes chan<- push, p push) {
+	select {
+	case pushes <- p:
+	default:
+	}
+}
