@@ -1,3 +1,6 @@
 package main
 
-type lockCmd struct{}
+type lockCmd struct {
+	Run  lockRunCmd  `cmd:"" help:"Run a command while holding a lock, like flock across machines."`
+	Show lockShowCmd `cmd:"" help:"List the holders and waiters of one lock, or of all."`
+}
