@@ -118,12 +118,15 @@ func (a *attempt) plan(ctx context.Context, e *Engine, call *Call, failed *failu
 	}
 
 	a.asked = nil
-	pause := backoff(a.failures)
+	pause := Backoff(a.failures)
 	switch failed.remedy {
 	case giveUp:
 		return a.finalError(ctx, failed.cause)
 	case retryLater, retryElsewhere:
 	case retryAlone:
+		if a.alone && call.Divisible {
+			return a.finalError(ctx, failed.cause)
+		}
 		a.alone = true
 	case retryWithSource:
 		a.sendSource, pause = true, 0
@@ -131,7 +134,7 @@ func (a *attempt) plan(ctx context.Context, e *Engine, call *Call, failed *failu
 		a.lateCount++
 		pause = 0
 	case retryBySlot:
-		if a.failures > 8 {
+		if a.failures > 8 || call.Divisible {
 			return a.finalError(ctx, failed.cause)
 		}
 	case retryAsking:
@@ -166,8 +169,8 @@ func (a *attempt) finalError(ctx context.Context, cause error) error {
 	return Unavailable(cause)
 }
 
-// backoff doubles up to about 100 ms, which bounds the delay after a failover.
-func backoff(failures int) time.Duration {
+// Backoff doubles up to about 100 ms, which bounds the delay after a failover.
+func Backoff(failures int) time.Duration {
 	pause := time.Millisecond << min(failures, 7)
 	return pause/2 + rand.N(pause/2) //nolint:gosec // Jitter.
 }

@@ -34,6 +34,7 @@ type batchKey struct {
 	group  string
 	slot   int
 	asking bool
+	resent bool
 	late   bool // kept from newcomers, whose short deadlines could make them late again
 }
 
@@ -64,7 +65,7 @@ func newLane[Req, Res any](b *Batcher[Req, Res]) *lane[Req, Res] {
 // join adds req to a batch, and sees to it that the batch will be sent.
 func (l *lane[Req, Res]) join(ctx context.Context, target *node, call *Call, next *attempt, req Req) (*batch[Req, Res], int) {
 	e, capacity := l.batcher.engine, l.batcher.op.Capacity
-	key := batchKey{node: target, group: call.Group, asking: next.asked != nil, late: next.lateCount > 0}
+	key := batchKey{node: target, group: call.Group, asking: next.asked != nil, resent: next.mayHaveRun, late: next.lateCount > 0}
 	if e.Slotted() {
 		key.slot = Slot(call.Key)
 	}

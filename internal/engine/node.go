@@ -55,13 +55,8 @@ func (n *node) observeClock(serverUS int64, sent, received instant) {
 // replicasToAwait is how many replicas must confirm a write. Any connected one
 // may be promoted, so by default all must.
 func (e *Engine) replicasToAwait(n *node) (int, error) {
-	if e.config.Replicas != 0 {
-		return max(e.config.Replicas, 0), nil
-	}
-	n.mu.Lock()
-	count, fresh := n.replicas, now() < n.replicasUntil
-	n.mu.Unlock()
-	if fresh {
+	count, known := e.knownReplicas(n)
+	if known {
 		return count, nil
 	}
 	info, err := n.client.Info(e.life, "replication").Result()
@@ -73,6 +68,25 @@ func (e *Engine) replicasToAwait(n *node) (int, error) {
 	n.replicas, n.replicasUntil = count, now()+time.Second
 	n.mu.Unlock()
 	return count, nil
+}
+
+func (e *Engine) knownReplicas(n *node) (count int, known bool) {
+	if e.config.Replicas != 0 {
+		return max(e.config.Replicas, 0), true
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.replicas, now() < n.replicasUntil
+}
+
+// AwaitsReplicas reports whether a replicated write to key would wait for any, or might.
+func (e *Engine) AwaitsReplicas(ctx context.Context, key string) bool {
+	n, err := e.nodeFor(ctx, key)
+	if err != nil {
+		return true
+	}
+	count, known := e.knownReplicas(n)
+	return count > 0 || !known
 }
 
 // noteFailure records trouble with the node and returns when its outage began.

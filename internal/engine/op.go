@@ -48,11 +48,18 @@ type Call struct {
 	// covers only the connection's own writes, so the script must make a real
 	// write even when it only replays an earlier one.
 	Replicate bool
+	// Divisible means that the caller has another way to reach the request's keys,
+	// so CROSSSLOT, or a TRYAGAIN that is its own, ends the call at once.
+	Divisible bool
 }
 
 // Command is a script call under construction.
 type Command struct {
 	Script *lua.Script
+	// Resent means that an earlier attempt of some request may have run.
+	Resent bool
+	// Awaited means that WAIT follows.
+	Awaited bool
 
 	args     []any
 	keyCount int

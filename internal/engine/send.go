@@ -62,7 +62,7 @@ func (b *Batcher[Req, Res]) send(flight []*batch[Req, Res]) (outage *failure) {
 			if batch.key.asking {
 				commands = append(commands, redis.NewStatusCmd(e.life, "asking"))
 			}
-			b.encode(&calls[i], batch, reqs, sentAt)
+			b.encode(&calls[i], batch, reqs, sentAt, replicas > 0)
 			commands = append(commands, &calls[i])
 		}
 	}
@@ -94,9 +94,13 @@ func (b *Batcher[Req, Res]) send(flight []*batch[Req, Res]) (outage *failure) {
 	return outage
 }
 
-func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], reqs []Req, sentAt instant) {
+func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], reqs []Req, sentAt instant, awaited bool) {
 	e := b.engine
-	cmd := Command{args: make([]any, commandHead, commandHead+12+3*len(reqs))}
+	cmd := Command{
+		Resent:  batch.key.resent,
+		Awaited: awaited && batch.replicate,
+		args:    make([]any, commandHead, commandHead+12+3*len(reqs)),
+	}
 	b.op.Encode(&cmd, reqs)
 	call.script = cmd.Script
 	cmd.args[0], call.name.text = "evalsha", cmd.Script.SHA
