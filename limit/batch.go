@@ -1,0 +1,148 @@
+package limit
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
+)
+
+// verdict is the script's answer to one request.
+type verdict struct {
+	outcome  string // empty for a plain yes or no; see decide.lua
+	passed   bool
+	rules    []RuleStatus
+	refunded int64
+	serverUS int64  // with "other_period"
+	wanted   uint32 // with "gathered" at the hub: a bit for each cell that needs a loan
+}
+
+func (v *verdict) decision() Decision {
+	d := summarise(v.passed, v.rules)
+	d.Replayed = v.outcome == "replayed"
+	return d
+}
+
+func (v *verdict) refund() Refund {
+	return Refund{Units: v.refunded, Replayed: v.outcome == "replayed", Rules: v.rules}
+}
+
+var homeOp = engine.Op[request, verdict]{
+	Name:     "limit.decide",
+	Capacity: 256,
+	Encode: func(cmd *engine.Command, reqs []request) {
+		cmd.Script = homeScript
+		for run := range runs(reqs) {
+			for i := range run[0].cells {
+				cmd.Key(run[0].cells[i])
+			}
+		}
+		encodeGroups(cmd, reqs)
+	},
+	Decode: decodeVerdicts,
+}
+
+func (r *request) sameTerms(other *request) bool {
+	return r.op == other.op && r.cost == other.cost && r.terms == other.terms
+}
+
+// runs splits reqs into runs of equal takes or peeks, which the script decides
+// in one step. That is what makes a hot key cheap.
+func runs(reqs []request) iter.Seq[[]request] {
+	return func(yield func([]request) bool) {
+		for rest := reqs; len(rest) > 0; {
+			first, length := &rest[0], 1
+			if (first.op == opTake || first.op == opPeek) && first.loans == nil {
+				for length < len(rest) && rest[length].loans == nil &&
+					slices.Equal(first.cells, rest[length].cells) && first.sameTerms(&rest[length]) {
+					length++
+				}
+			}
+			if !yield(rest[:length]) {
+				return
+			}
+			rest = rest[length:]
+		}
+	}
+}
+
+// encodeGroups adds the arguments of batch.lua.
+func encodeGroups(cmd *engine.Command, reqs []request) {
+	var like []request
+	count := 0
+	flush := func() {
+		cmd.Ref((*string)(&like[0].op))
+		cmd.Ref(&like[0].terms)
+		cmd.Int(like[0].cost)
+		cmd.Int(int64(count))
+		cmd.Int(int64(len(like)))
+	}
+	for run := range runs(reqs) {
+		if count > 0 && (len(run) != len(like) || !run[0].sameTerms(&like[0])) {
+			flush()
+			count = 0
+		}
+		like = run
+		count++
+	}
+	flush()
+}
+
+func decodeVerdicts(reply any, reqs []request, verdicts []verdict) error {
+	values, _ := reply.([]any)
+	ruleCount := 0
+	for i := range reqs {
+		ruleCount += len(reqs[i].limiter.rules)
+	}
+	statuses := make([]RuleStatus, ruleCount)
+
+	for run := range runs(reqs) {
+		if len(values) == 0 {
+			return engine.BadReply(reply)
+		}
+		outcome, _ := values[0].(string)
+		passed, _ := values[0].(int64)
+		width := len(run[0].limiter.rules)
+		size := 1 + 3*width
+		if outcome != "" && outcome != "replayed" {
+			size = 2
+		}
+		if len(values) < size {
+			return engine.BadReply(reply)
+		}
+		for i := range run {
+			v := &verdicts[i]
+			v.outcome, v.passed = outcome, int64(i) < passed || outcome == "replayed"
+			if size == 2 {
+				v.serverUS, _ = values[1].(int64)
+				continue
+			}
+			v.rules, statuses = statuses[:width:width], statuses[width:]
+			v.readRules(&run[i], values[1:size], max(passed-1-int64(i), 0))
+		}
+		values, verdicts = values[size:], verdicts[len(run):]
+	}
+	return nil
+}
+
+// readRules fills in the statuses from numbers that describe the end of a run,
+// in which more requests passed after this one.
+func (v *verdict) readRules(req *request, numbers []any, passedAfter int64) {
+	for i := range v.rules {
+		remaining, _ := numbers[3*i].(int64)
+		detail, _ := numbers[3*i+1].(int64)
+		resetUS, _ := numbers[3*i+2].(int64)
+		status := &v.rules[i]
+		status.Name, status.Remaining = req.limiter.rules[i].Name, remaining
+		status.ResetAfter = time.Duration(resetUS) * time.Microsecond
+		switch {
+		case req.op == opRefund:
+			v.refunded = max(v.refunded, detail)
+		case !v.passed:
+			status.RetryAfter, status.Never = time.Duration(max(detail, 0))*time.Microsecond, detail < 0
+		case req.op == opTake:
+			status.Remaining += passedAfter * req.cost
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package limit
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stockade-go/stockade/internal/engine"
+)
+
+// A cell's home depends only on its key, so keys spread over a Cluster, but one
+// script cannot reach cells in different slots. For such a request each home
+// lends its cell to the hub, a single hash, and points later calls there. A cell
+// is thus in one place at a time, and every decision is still one script.
+
+// shortestLoan covers a receipt's shortest life.
+const shortestLoan = 10 * time.Second
+
+// outOfReach reports whether Redis declined to run a script on these keys together.
+func outOfReach(err error) bool {
+	return errors.Is(err, engine.ErrUnavailable) && (redis.HasErrorPrefix(err, "CROSSSLOT") || redis.IsTryAgainError(err))
+}
+
+// loanNeeded is how long the cell at an index must stay at the hub after the request.
+func (r *request) loanNeeded(cell int) time.Duration {
+	rules := r.limiter.rules
+	return max(rules[cell%len(rules)].memory(), shortestLoan)
+}
+
+// borrow asks the homes of the wanted cells for loans, for the next attempt to carry.
+func (s *service) borrow(ctx context.Context, req *request, wanted uint32) error {
+	loans := make([]string, len(req.cells))
+	copy(loans, req.loans)
+	for i, cell := range req.cells {
+		if wanted&(1<<i) == 0 {
+			continue
+		}
+		// Twice what is needed, so that a busy cell is not lent again for each call.
+		ask := loanRequest{cell: cell, length: 2 * req.loanNeeded(i)}
+		// A loan changes no count, so its outcome does not matter to the caller.
+		call := engine.Call{Key: cell, Effect: engine.ReadOnly, Weight: req.limiter.rules[i%len(req.limiter.rules)].weight()}
+		var err error
+		if loans[i], err = s.lender.Do(ctx, call, ask); err != nil {
+			return err
+		}
+	}
+	req.loans = loans
+	return nil
+}
+
+type loanRequest struct {
+	cell   string
+	length time.Duration
+}
+
+var lendOp = engine.Op[loanRequest, string]{
+	Name:     "limit.lend",
+	Capacity: 128,
+	Encode: func(cmd *engine.Command, reqs []loanRequest) {
+		cmd.Script = lendScript
+		for _, req := range reqs {
+			cmd.Key(req.cell)
+		}
+		for _, req := range reqs {
+			cmd.Int(req.length.Microseconds())
+		}
+	},
+	Decode: func(reply any, _ []loanRequest, loans []string) error {
+		values, _ := reply.([]any)
+		if len(values) != len(loans) {
+			return engine.BadReply(reply)
+		}
+		for i, value := range values {
+			loans[i], _ = value.(string)
+		}
+		return nil
+	},
+}
+
+func hubOp(hubKey string) engine.Op[request, verdict] {
+	return engine.Op[request, verdict]{
+		Name:     "limit.decide_at_hub",
+		Capacity: 128,
+		Encode: func(cmd *engine.Command, reqs []request) {
+			cmd.Script = hubScript
+			cmd.Key(hubKey)
+			encodeCells(cmd, reqs)
+			encodeGroups(cmd, reqs)
+		},
+		Decode: decodeAtHub,
+	}
+}
+
+func encodeCells(cmd *engine.Command, reqs []request) {
+	count := 0
+	for run := range runs(reqs) {
+		count += len(run[0].cells)
+	}
+	cmd.Int(int64(count))
+	for run := range runs(reqs) {
+		req := &run[0]
+		for i := range req.cells {
+			cmd.Ref(&req.cells[i])
+			cmd.Int(req.loanNeeded(i).Microseconds())
+			if req.loans == nil {
+				cmd.Arg("")
+			} else {
+				cmd.Ref(&req.loans[i])
+			}
+		}
+	}
+}
+
+func decodeAtHub(reply any, reqs []request, verdicts []verdict) error {
+	parts, _ := reply.([]any)
+	if len(parts) != 2 {
+		return engine.BadReply(reply)
+	}
+	if err := decodeVerdicts(parts[1], reqs, verdicts); err != nil {
+		return err
+	}
+	wanted, _ := parts[0].([]any)
+	index := int64(0)
+	for run := range runs(reqs) {
+		var bits uint32
+		for cell := range run[0].cells {
+			if index++; len(wanted) > 0 && wanted[0] == index {
+				bits, wanted = bits|1<<cell, wanted[1:]
+			}
+		}
+		for i := range run {
+			verdicts[i].wanted = bits
+		}
+		verdicts = verdicts[len(run):]
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+-- The values that one script call works on. A cell is a rule's state for one
+-- key, or the receipt of a take. Each is read once and written at most once.
+local digits = require('limit.digits')
+local match, ceil = string.match, math.ceil
+
+local cells = {}
+
+local names, stored, now
+local states = {} -- by name: what this call has made of a cell
+local changed, changed_count = {}, 0
+
+-- Starts from the stored text of each named cell, false where there is none.
+function cells.begin(cell_names, texts, now_us)
+  names, stored, now = cell_names, texts, now_us
+end
+
+-- Returns the microseconds until a cost fits, or -1 if it never can.
+local function wait(state, cost)
+  local rule = state.rule
+  if cost <= state.free then
+    return 0
+  elseif cost > rule.capacity then
+    return -1
+  end
+  return rule.algorithm.fits_at(state, rule, cost) - now
+end
+cells.wait = wait
+
+-- Returns a state's text, and for how many microseconds it matters.
+local function encode(state)
+  local rule = state.rule
+  if not rule then
+    return state.text, state.life
+  end
+  local text = '1'
+    .. rule.algorithm.kind
+    .. digits[state.used]
+    .. ' '
+    .. digits[state.at]
+    .. ' '
+    .. digits[state.extra]
+    .. ' '
+    .. state.epoch
+    .. ' '
+    .. state.log
+  return text, state.life
+end
+
+-- Returns the text of the cell at an index, or nil.
+function cells.text(index)
+  local state = states[names[index]]
+  if state and state.life then
+    return state.life > 0 and encode(state) or nil
+  end
+  return stored[index] or nil
+end
+
+-- Says why a text that was not understood cannot be used.
+function cells.obstacle(text)
+  return string.sub(text, 1, 2) == '1g' and 'gathered' or 'unreadable'
+end
+
+-- Returns the state of the cell at an index under a rule, as of now; or nil and
+-- an obstacle.
+function cells.open(index, rule)
+  local name, text = names[index], stored[index]
+  local earlier = states[name]
+  if earlier then
+    if earlier.rule == rule then
+      return earlier
+    end
+    text = cells.text(index)
+  end
+
+  local state = { name = name, rule = rule, used = 0, at = now, extra = 0, epoch = '', log = '', free = rule.capacity }
+  if text then
+    local kind, used, at, extra, epoch, log_from = match(text, '^1([bfwl])(%d+) (%d+) (%d+) (%x*) ()')
+    if not kind then
+      return nil, cells.obstacle(text)
+    end
+    state.used, state.at = used + 0, at + 0
+    if kind == rule.algorithm.kind then -- otherwise only the count carries over
+      state.extra, state.epoch = extra + 0, epoch
+      if log_from <= #text then
+        state.log = string.sub(text, log_from)
+      end
+    end
+    rule.algorithm.advance(state, rule, now)
+  end
+  if earlier and earlier.life then
+    state.life = earlier.life
+  end
+  states[name] = state
+  return state
+end
+
+-- Has a state written, to be kept for `life` microseconds; 0 deletes it.
+local function keep(state, life)
+  if not state.life then
+    changed_count = changed_count + 1
+    changed[changed_count] = state.name
+  end
+  state.life = life
+end
+cells.keep = keep
+
+-- Replaces the cell at an index with a text.
+function cells.put(index, text, life)
+  local name = names[index]
+  local state = { name = name, text = text, life = states[name] and states[name].life }
+  states[name] = state
+  keep(state, life)
+end
+
+-- Calls write(name, text, life_ms) for each changed cell; text is nil to delete it.
+function cells.flush(write)
+  for i = 1, changed_count do
+    local name = changed[i]
+    local text, life = encode(states[name])
+    write(name, life > 0 and text or nil, ceil(life / 1000))
+  end
+end
+
+return cells

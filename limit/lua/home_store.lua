@@ -1,0 +1,22 @@
+-- Runs `work` on cells that are kept where they belong, in a string key each.
+local cells, digits = require('limit.cells'), require('limit.digits')
+local call = redis.call
+
+return function(keys, now, work, ...)
+  cells.begin(keys, call('MGET', unpack(keys)), now)
+  local reply = work(...)
+  -- Deletes come last: after any write, a full Redis would let the others pass.
+  local unwanted
+  cells.flush(function(key, text, life_ms)
+    if text then
+      call('SET', key, text, 'PX', digits[life_ms])
+    else
+      unwanted = unwanted or {}
+      unwanted[#unwanted + 1] = key
+    end
+  end)
+  if unwanted then
+    call('DEL', unpack(unwanted))
+  end
+  return reply
+end
