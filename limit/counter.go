@@ -97,7 +97,7 @@ func (c *Counter) Reset(ctx context.Context, key string) (Count, error) {
 }
 
 func (c *Counter) run(ctx context.Context, key string, effect engine.Effect, req counterRequest) (Count, error) {
-	if err := engine.CheckName("the key", key, maxKeyBytes); err != nil {
+	if err := engine.CheckName("the key", key, MaxKeyBytes); err != nil {
 		return Count{}, err
 	}
 	req.key = c.service.counterKeys[shardOf(key)] + c.keyPart + key

@@ -60,7 +60,7 @@ func (l *Limiter) newRequest(op operation, key string, cost int64, options []Opt
 			}
 		}
 		if i == 0 || ruleKey != lastKey {
-			if err := engine.CheckName("the key", ruleKey, maxKeyBytes); err != nil {
+			if err := engine.CheckName("the key", ruleKey, MaxKeyBytes); err != nil {
 				return request{}, fmt.Errorf("%w (rule %q)", err, r.Name)
 			}
 			next := shardOf(ruleKey)
@@ -153,7 +153,6 @@ func (s *service) run(ctx context.Context, req *request) (verdict, error) {
 
 func (s *service) runAtHome(ctx context.Context, req *request) (verdict, error) {
 	call := req.call(req.cells[0])
-	call.Divisible = len(req.cells) > 1
 	if req.scattered {
 		call.Group = "scattered" // a proxy's CROSSSLOT must not hold up the others
 	}

@@ -34,10 +34,11 @@ const (
 	MaxLimit = 1_000_000_000_000
 	// MaxWindow is the longest Window.
 	MaxWindow = 366 * 24 * time.Hour
+	// MaxKeyBytes is the longest key. A key is UTF-8 with no control characters.
+	MaxKeyBytes = 1024
 
 	maxRefill    = 10 * MaxWindow
 	maxNameBytes = 200
-	maxKeyBytes  = 1024
 )
 
 // Rule is one limit, such as 10 a minute.
@@ -78,7 +79,7 @@ func checkRule(r Rule) (rule, error) {
 		return rule{}, engine.Invalidf("rule %q: %w", r.Name, err)
 	}
 	if r.Key != "" {
-		return checked, engine.CheckName("the key of rule "+strconv.Quote(r.Name), r.Key, maxKeyBytes)
+		return checked, engine.CheckName("the key of rule "+strconv.Quote(r.Name), r.Key, MaxKeyBytes)
 	}
 	return checked, nil
 }

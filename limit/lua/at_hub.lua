@@ -1,77 +1,15 @@
--- Decides a batch of requests whose cells no one script can reach at home: they
--- are in different Cluster slots, or in a slot that is half migrated. Their homes
--- have lent them (see lend.lua) to this one hash, where each is a field with the
--- value "1gSINCE_US UNTIL_US TEXT". A cell is used only if its loan will outlast
--- what is written to it, so it is empty when its home takes over again.
+-- Decides a batch of requests at the hub: see hub_store.lua.
 --
 -- Key        the hub
 -- Arguments  the number of cells; for each its name, the microseconds that its
 --            loan must still last, and the loan from its home or ''; then see batch.lua
 -- Reply      {the indexes of the cells that need a loan, see decide.lua}
-local cells = require('limit.cells')
-
-local function parse(value)
-  local since, ends, text_from = string.match(value or '', '^1g(%d+) (%d+) ()')
-  return since and { since = since, ends = ends + 0, text = string.sub(value, text_from) }
-end
-
--- A longer loan is either the same one, whose text here is newer, or its successor.
-local function accept(loan, offer)
-  if not offer or loan and loan.ends >= offer.ends then
-    return loan
-  end
-  if loan and loan.since == offer.since then
-    offer.text = loan.text
-  end
-  offer.changed = true
-  return offer
-end
-
 return function(keys, args, now)
-  local hub, count = keys[1], args[1] + 0
-  local names, loans, needs = {}, {}, {}
+  local count, names, needs, offers = args[1] + 0, {}, {}, {}
   for i = 1, count do
-    names[i] = args[3 * i - 1]
+    names[i], needs[i], offers[i] = args[3 * i - 1], args[3 * i] + 0, args[3 * i + 1]
   end
-  local values, added = redis.call('HMGET', hub, unpack(names)), 0
-  for i, name in ipairs(names) do
-    loans[name] = accept(loans[name] or parse(values[i]), parse(args[3 * i + 1]))
-    needs[name] = math.max(needs[name] or 0, args[3 * i] + 0)
-    added = added + (loans[name] and not values[i] and 1 or 0)
-  end
-
-  local texts, wanted = {}, {}
-  for i, name in ipairs(names) do
-    local loan = loans[name]
-    if loan and loan.ends >= now + needs[name] then
-      texts[i] = loan.text ~= '' and loan.text
-    else
-      texts[i], wanted[#wanted + 1] = '1g', i
-    end
-  end
-  cells.begin(names, texts, now)
-  local reply = require('limit.batch')(args, 3 * count + 2, now)
-  cells.flush(function(name, text)
-    loans[name].text, loans[name].changed = text or '', true
-  end)
-
-  local fields, last_end = {}, 0
-  for name, loan in pairs(loans) do
-    if loan.changed then
-      fields[#fields + 1] = name
-      fields[#fields + 1] = string.format('1g%s %d ', loan.since, loan.ends) .. loan.text
-      last_end = math.max(last_end, loan.ends)
-    end
-  end
-  if #fields > 0 then
-    redis.call('HSET', hub, unpack(fields))
-    local life_ms = math.max(math.ceil((last_end - now) / 1000), 1)
-    if redis.call('PTTL', hub) < life_ms then
-      redis.call('PEXPIRE', hub, string.format('%d', life_ms))
-    end
-    require('limit.sweep')(hub, added + 1, now, function(value)
-      return string.match(value, '^1g%d+ (%d+)')
-    end)
-  end
+  local batch = require('limit.batch')
+  local reply, wanted = require('limit.hub_store')(keys[1], names, needs, offers, now, batch, args, 3 * count + 2, now)
   return { wanted, reply }
 end

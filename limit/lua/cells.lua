@@ -46,6 +46,10 @@ local function encode(state)
   return text, state.life
 end
 
+function cells.name(index)
+  return names[index]
+end
+
 -- Returns the text of the cell at an index, or nil.
 function cells.text(index)
   local state = states[names[index]]

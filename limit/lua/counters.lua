@@ -76,9 +76,10 @@ function counters.reset(key, now)
   return code, value, life
 end
 
--- delta, min and max are decimal texts; id is '' for none. A bound stops only
--- moves towards it, so a counter that is beyond a changed bound can come back.
-function counters.add(key, now, delta, min, max, ttl_us, id, id_life_us)
+-- terms has min and max, and ttl and id_life in microseconds. delta is decimal
+-- text; id is '' for none. A bound stops only moves towards it, so a counter that
+-- is beyond a changed bound can come back.
+function counters.add(key, now, terms, delta, id)
   local counter = open(key, now)
   if not counter.value then
     return 'unreadable', '0', 0
@@ -94,17 +95,17 @@ function counters.add(key, now, delta, min, max, ttl_us, id, id_life_us)
   end
 
   local sum = int64.add(counter.value, numbers[delta])
-  local falls = numbers[delta][1] < 0
-  if falls and int64.less(sum, numbers[min]) or not falls and delta ~= '0' and int64.less(numbers[max], sum) then
+  local less = int64.less
+  if less(sum, terms.min) and less(sum, counter.value) or less(terms.max, sum) and less(counter.value, sum) then
     return answer('out_of_bounds', counter, now)
   end
-  if not counter.exists and ttl_us > 0 then
-    counter.ends = now + ttl_us
+  if not counter.exists and terms.ttl > 0 then
+    counter.ends = now + terms.ttl
   end
   counter.value, counter.text, counter.changed, counter.exists = sum, int64.format(sum), true, true
   if id ~= '' then
     counter.ids = counter.ids or {}
-    counter.ids[id] = digits[now + id_life_us] .. ',' .. delta .. ',' .. counter.text
+    counter.ids[id] = digits[now + terms.id_life] .. ',' .. delta .. ',' .. counter.text
   end
   return answer('ok', counter, now)
 end

@@ -1,4 +1,4 @@
--- Lends cells to the hub (see at_hub.lua), or lengthens their loans. The key then
+-- Lends cells to the hub (see hub_store.lua), or lengthens their loans. The key then
 -- holds "1gSINCE_US UNTIL_US TEXT", and no call decides on it here.
 --
 -- Keys       the cells
@@ -11,7 +11,7 @@ local CLOCK_MARGIN_MS = 5000
 return function(keys, args, now)
   local loans = {}
   for i, key in ipairs(keys) do
-    local text = redis.call('GET', key) or ''
+    local text = redis.call('MGET', key)[1] or ''
     local since, ends, text_from = string.match(text, '^1g(%d+) (%d+) ()')
     if since then
       text = string.sub(text, text_from)

@@ -56,7 +56,7 @@ function receipts.take_once(states, rule_count, first, cost, now, charge)
     charge(state, cost, now)
     -- A state loses its epoch when it empties or is reset, which voids its receipts.
     if state.epoch == '' then
-      state.epoch = string.sub(redis.sha1hex(string.format('%d %d', now, first)), 1, 8)
+      state.epoch = string.sub(redis.sha1hex(string.format('%d', now) .. cells.name(first + i - 1)), 1, 8)
     end
     local mark = rule.algorithm.mark and rule.algorithm.mark(state, rule) or state.at
     write(first + i - 1, 't', cost, now + math.max(state.life, SHORTEST_LIFE_US), mark, state.epoch, now)
