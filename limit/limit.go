@@ -166,7 +166,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, cost int64, options ...O
 			if left <= decision.RetryAfter {
 				return decision, fmt.Errorf("%w: rule %q has room in %v, after the deadline", ErrLimited, decision.RefusedBy, decision.RetryAfter)
 			}
-			pause = min(pause, (decision.RetryAfter+left)/2)
+			pause = min(pause, decision.RetryAfter+(left-decision.RetryAfter)/2)
 		}
 		if err := engine.Sleep(ctx, pause); err != nil {
 			return decision, err
