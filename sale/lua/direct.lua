@@ -1,0 +1,103 @@
+-- What the functions in fcall/ share: checking input as Go does, opening the
+-- sale, and turning answers into {code, values...}.
+local check = require('shared.check')
+local sale = require('sale.sale')
+local store = require('sale.store')
+
+local MAX_NAME, MAX_BALANCE_NAME = 128, 64
+local MAX_LINES, MAX_QUANTITY = 100, 1e9
+local MAX_AMOUNTS, MAX_AMOUNT = 16, 1e12
+
+local STATES = { h = 'held', s = 'sold', c = 'cancelled', e = 'expired', d = 'refund_due', r = 'refunded' }
+local KINDS = { item = 'i', debit = 'd', credit = 'c' }
+local RANKS = { i = 1, d = 2, c = 3 }
+
+local direct = {}
+
+-- Lua's < follows the server's locale.
+local function before(a, b)
+  if RANKS[string.sub(a, 1, 1)] ~= RANKS[string.sub(b, 1, 1)] then
+    return RANKS[string.sub(a, 1, 1)] < RANKS[string.sub(b, 1, 1)]
+  end
+  for i = 2, math.min(#a, #b) do
+    if string.byte(a, i) ~= string.byte(b, i) then
+      return string.byte(a, i) < string.byte(b, i)
+    end
+  end
+  return #a < #b
+end
+
+-- Reads KIND NAME AMOUNT triples into the text that Go makes of the same terms,
+-- or returns nil and a message.
+function direct.terms(args, first)
+  local tally = require('sale.tally')
+  local terms, lines, amounts = {}, 0, 0
+  for i = first, #args, 3 do
+    local kind = KINDS[args[i]]
+    if not kind then
+      return nil, 'terms are triples of item, debit or credit, a name and a number'
+    end
+    local is_line = kind == 'i'
+    local name, bad_name =
+      check.name(is_line and 'sku' or "the balance's name", args[i + 1], is_line and MAX_NAME or MAX_BALANCE_NAME)
+    local amount, bad_amount =
+      check.integer(is_line and 'the quantity' or 'the amount', args[i + 2], 1, is_line and MAX_QUANTITY or MAX_AMOUNT)
+    lines, amounts = lines + (is_line and 1 or 0), amounts + (is_line and 0 or 1)
+    if not name or not amount then
+      return nil, bad_name or bad_amount
+    elseif lines > MAX_LINES or amounts > MAX_AMOUNTS then
+      return nil, string.format('the limits are %d lines, and %d debits and credits', MAX_LINES, MAX_AMOUNTS)
+    end
+    tally.add(terms, kind .. name, amount)
+  end
+  table.sort(terms, before)
+  return tally.format(terms)
+end
+
+-- Checks that args starts with the named ids, and returns a reply if not.
+function direct.begin(keys, args, now_us, ...)
+  if #keys ~= 1 then
+    return { 'invalid', "pass one key: the sale's" }
+  end
+  for i, what in ipairs({ ... }) do
+    local _, problem = check.name(what, args[i], MAX_NAME)
+    if problem then
+      return { 'invalid', problem }
+    end
+  end
+  sale.begin(keys[1], now_us)
+  store.want(args[1])
+end
+
+-- Returns a reply unless the sale can be used without Go.
+function direct.open()
+  local identity = store.get(sale.IDENTITY)
+  if not identity then
+    return { 'unknown_sale' }
+  elseif not string.find(identity, '^1,redis%-only,') and not string.find(identity, '^1,write%-behind,1,') then
+    return { 'invalid', 'FCALL cannot wait for SQL or move stock between shards; use the HTTP API for this sale' }
+  end
+  local problem = sale.open(identity)
+  if problem then
+    return problem == 'unapplied' and { 'unknown_sale' } or { 'unavailable', 'the sale is ' .. problem }
+  end
+end
+
+-- Commits, and returns the reply for '+' or '=' and a record, or for a refusal.
+function direct.finish(answer)
+  local mark, state, created, hold = string.match(answer, '^([+=])(%a)%d+,(%d+),(%d+)')
+  -- The caller may send WAIT next, which covers a replay only if it writes.
+  sale.commit(mark == '=' and 'w' or '')
+  if mark then
+    return { 'ok', STATES[state], mark == '=' and 1 or 0, hold == '0' and 0 or created + hold }
+  end
+  local code, name, remaining = string.match(answer, '^([^\t]*)\t?([^\t]*)\t?(.*)$')
+  if code == 'backlog_full' then
+    return { 'unavailable', 'too many changes are waiting for the ledger' }
+  elseif code == 'wrong_state' then
+    return { code, STATES[name] }
+  end
+  return { code, (name ~= '' or remaining ~= '') and name or nil, tonumber(remaining) }
+end
+
+return direct

@@ -1,0 +1,53 @@
+-- The log of a shard that has a ledger.
+--
+-- \tlog    status,epoch,last id,events so far,tail,its id,events up to it
+-- \tl:SEQ  id,events so far \n time \n field \n value ...
+--
+-- The tail is the last entry known to be in SQL. Those up to it are trimmed.
+local store = require('sale.store')
+
+local FIELD = '\tlog'
+
+local status, epoch, id, events, tail, tail_id, tail_events =
+  string.match(store.get(FIELD) or 'loading,0,,0,0,,0', '^(%a+),(%d+),(%x*),(%d+),(%d+),(%x*),(%d+)$')
+local log = {
+  status = status,
+  epoch = epoch + 0,
+  id = id,
+  events = events + 0,
+  tail = tail + 0,
+  tail_id = tail_id,
+  tail_events = tail_events + 0,
+}
+
+function log.entry_field(seq)
+  return string.format('\tl:%d', seq)
+end
+
+function log.put()
+  store.put(
+    FIELD,
+    string.format(
+      '%s,%d,%s,%d,%d,%s,%d',
+      log.status,
+      log.epoch,
+      log.id,
+      log.events,
+      log.tail,
+      log.tail_id,
+      log.tail_events
+    )
+  )
+end
+
+-- Makes the writes so far into an entry. Its id covers its predecessor's, so two
+-- primaries that both write entry 101 give it different ids.
+function log.append(seq, now, event_count)
+  local body = string.format('%d\n', now) .. table.concat(store.writes, '\n')
+  log.id = redis.sha1hex(log.id .. body)
+  log.events = log.events + event_count
+  store.put(log.entry_field(seq), string.format('%s,%d\n', log.id, log.events) .. body)
+  log.put()
+end
+
+return log
