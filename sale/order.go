@@ -14,7 +14,29 @@ import (
 //
 // Repeating an accepted request returns the order's current state, which may
 // be Expired or Cancelled. Other terms under the same ID are ErrIDConflict.
-func (s *Sales) Order(ctx context.Context, sale string, req Request) (Order, error) {
+func (s *Sales) Order(ctx context.Context, sale string, req Request) (order Order, err error) {
+	order, err = s.order(ctx, sale, &req)
+	if s.onOrder != nil {
+		s.reportOrder(sale, order.Replayed, err)
+	}
+	return order, err
+}
+
+func (s *Sales) reportOrder(sale string, replayed bool, err error) {
+	if _, exists := s.views.Load(sale); !exists {
+		return
+	}
+	switch {
+	case err != nil:
+		s.onOrder(sale, cmp.Or(engine.Code(err), "abandoned"))
+	case replayed:
+		s.onOrder(sale, "replayed")
+	default:
+		s.onOrder(sale, "accepted")
+	}
+}
+
+func (s *Sales) order(ctx context.Context, sale string, req *Request) (Order, error) {
 	terms, err := canonicalTerms(req.Lines, req.Debits, req.Credits)
 	if err := cmp.Or(checkOrderKey(req.Buyer, req.ID), err); err != nil {
 		return Order{}, err

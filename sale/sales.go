@@ -32,6 +32,10 @@ type Config struct {
 	// copies what other processes left uncopied, and rebuilds. All of that still
 	// happens for a sale that is used. It suits short-lived tools.
 	Passive bool
+	// OnOrder, for metrics, runs after each Order in a sale that exists. The outcome
+	// is "accepted", "replayed", the error's stockade.Code, or "abandoned" if the
+	// context ended first. It must be quick.
+	OnOrder func(sale, outcome string)
 }
 
 // Sales runs the sales under a client's prefix. It is safe for concurrent use,
@@ -41,6 +45,8 @@ type Sales struct {
 	store  journal.Store[Order, Event] // nil without a ledger
 	ops    ops
 	gate   *engine.Gate
+
+	onOrder func(sale, outcome string)
 
 	views   sync.Map // name to *view
 	loading sync.Map // name to *viewLoad
@@ -57,7 +63,7 @@ func New(client *stockade.Client, config Config) (*Sales, error) {
 		return nil, engine.Invalidf("the client is nil")
 	}
 	e := (*engine.Engine)(client)
-	s := &Sales{engine: e, ops: newOps(e), gate: engine.NewGate(e.Config().MaxPending)}
+	s := &Sales{engine: e, ops: newOps(e), gate: engine.NewGate(e.Config().MaxPending), onOrder: config.OnOrder}
 	if config.Ledger != nil {
 		s.store = config.Ledger.Journal()
 	}
