@@ -1,0 +1,76 @@
+// Package backend is what package ledger needs from each database.
+package backend
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"io/fs"
+	"time"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/stockade-go/stockade/internal/journal"
+)
+
+// IdleTimeout is how long a server waits for a silent client in a transaction
+// before it ends the session and frees its locks.
+const IdleTimeout = 10 * time.Second
+
+// ConnectTimeout bounds a connection's start, unless the DSN sets its own.
+const ConnectTimeout = 10 * time.Second
+
+// Database is one database and its dialect. Its transactions are durable and
+// see each committed change, but read-only ones see a single snapshot.
+type Database struct {
+	Dialect
+	// Writers and Readers make the connections of two pools, so that neither starves the other.
+	Writers, Readers driver.Connector
+	// OneWriter means that the database runs one writing transaction at a time.
+	OneWriter bool
+
+	Goose      goose.Dialect
+	Migrations fs.FS // holds the directory "migrations"
+
+	// NowMillis is an expression for the database's clock, in Unix milliseconds.
+	NowMillis string
+	// ForUpdate ends a SELECT that locks its rows.
+	ForUpdate string
+	// BeforeHook, if any, undoes the settings that suit only the ledger's own statements.
+	BeforeHook string
+}
+
+// Dialect is the SQL that differs between databases. Placeholders are question marks.
+type Dialect interface {
+	// Bind returns a query with the driver's placeholders.
+	Bind(query string) string
+	// Time returns a time as an argument.
+	Time(t time.Time) any
+	// In returns the condition that a column holds one of the numbers.
+	In(column string, numbers []int64) Statement
+	// Locate returns a query for two columns: the index in keys of each order
+	// that exists, and its order_no.
+	Locate(sale int64, keys []journal.OrderKey) Statement
+	// Write does a batch, in any order.
+	Write(ctx context.Context, tx *sql.Tx, batch *Batch) error
+	// Exclusively runs migrate, which uses writers, in one process at a time.
+	Exclusively(ctx context.Context, writers, readers *sql.DB, migrate func() error) error
+}
+
+// Statement is SQL with its arguments.
+type Statement struct {
+	SQL  string
+	Args []any
+}
+
+// Conn is what the connections of the drivers offer. A wrapper embeds it,
+// since database/sql ignores contexts on a connection that hides any of it.
+type Conn interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.Pinger
+	driver.SessionResetter
+}

@@ -1,0 +1,74 @@
+package mysql
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/ledgerdsn/dburl"
+	"github.com/stockade-go/stockade/ledger/internal/backend"
+)
+
+func newConnector(dsn string) (connector, error) {
+	options, err := parse(dsn)
+	if err != nil {
+		return connector{}, err
+	}
+	if options.DBName == "" {
+		return connector{}, engine.Invalidf("the MySQL URL names no database; it looks like mysql://user:password@host:3306/database")
+	}
+	options.InterpolateParams, options.MultiStatements = true, true
+	options.ParseTime, options.Loc = true, time.UTC
+	options.RejectReadOnly = true // after a failover, reconnect to the new primary
+	options.MaxAllowedPacket = 0  // ask the server
+	options.Timeout = cmp.Or(options.Timeout, backend.ConnectTimeout)
+	options.Logger = &mysql.NopLogger{} // it would repeat the errors that it returns
+	if err := options.Apply(mysql.Charset("utf8mb4", "")); err != nil {
+		return connector{}, engine.Invalidf("the MySQL URL: %w", err)
+	}
+	base, err := mysql.NewConnector(options)
+	if err != nil {
+		return connector{}, engine.Invalidf("the MySQL URL: %w", err)
+	}
+	return connector{Connector: base, timeout: options.Timeout}, nil
+}
+
+func parse(dsn string) (*mysql.Config, error) {
+	if !strings.Contains(dsn, "://") {
+		options, err := mysql.ParseDSN(dsn)
+		if err != nil {
+			// The driver's message may quote a misplaced password.
+			return nil, engine.Invalidf("the MySQL DSN is malformed; it looks like user:password@tcp(host:3306)/database")
+		}
+		return options, nil
+	}
+	parsed, err := dburl.Parse(dsn)
+	if err != nil {
+		return nil, err
+	}
+	if parsed.Scheme != "mysql" && parsed.Scheme != "mariadb" {
+		return nil, engine.Invalidf("a MySQL URL starts with mysql:// or mariadb://, not %s://", parsed.Scheme)
+	}
+	query := parsed.Query()
+	address := "tcp(" + parsed.Host + ")"
+	if socket := query.Get("socket"); socket != "" {
+		address = "unix(" + socket + ")"
+	} else if parsed.Hostname() == "" || strings.ContainsAny(parsed.Host, "()") {
+		return nil, engine.Invalidf("the MySQL URL needs a plain host; it looks like mysql://user:password@host:3306/database")
+	}
+	// The driver would send these to the server as variables, and its error would quote them.
+	password, _ := parsed.User.Password()
+	user, password := cmp.Or(query.Get("user"), parsed.User.Username()), cmp.Or(query.Get("password"), password)
+	for _, taken := range []string{"socket", "user", "password"} {
+		query.Del(taken)
+	}
+	options, err := mysql.ParseDSN(address + "/?" + query.Encode())
+	if err != nil {
+		return nil, engine.Invalidf("the MySQL URL: %w", err)
+	}
+	options.User, options.Passwd, options.DBName = user, password, strings.TrimPrefix(parsed.Path, "/")
+	return options, nil
+}
