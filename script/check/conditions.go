@@ -1,0 +1,99 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/yuin/gopher-lua/ast"
+)
+
+// tests is what one chain of and, or and not asks of replies.
+type tests struct {
+	againstNil map[*reply]int // to its line
+	otherwise  map[*reply]bool
+}
+
+func (c *checker) condition(e ast.Expr) { c.markTested(c.logic(e)) }
+
+// logic evaluates a chain. "v == nil or v == false" is needless but right, so a
+// comparison with nil is judged by the whole of it.
+func (c *checker) logic(e ast.Expr) value {
+	t := tests{againstNil: map[*reply]int{}, otherwise: map[*reply]bool{}}
+	v := c.link(e, &t)
+	for r, line := range t.againstNil {
+		if !t.otherwise[r] && r != v.reply && !c.resp3 {
+			c.report(line, NilReply, fmt.Sprintf("the reply of %s is compared with nil, but Redis gives false for a missing value", r.command),
+				"write if not reply, or compare with false")
+		}
+	}
+	return v
+}
+
+func (c *checker) link(expr ast.Expr, t *tests) value {
+	switch e := expr.(type) {
+	case *ast.UnaryNotOpExpr:
+		c.test(c.link(e.Expr, t), t)
+		return value{}
+	case *ast.LogicalOpExpr:
+		left := c.link(e.Lhs, t)
+		c.test(left, t)
+		right := c.link(e.Rhs, t)
+		t.otherwise[right.reply] = true
+		if e.Operator == "or" && left.kind == right.kind {
+			return value{kind: left.kind, argument: left.argument, name: left.name}
+		}
+		c.markTested(right)
+		return value{}
+	case *ast.RelationalOpExpr:
+		c.comparison(e, t)
+		return value{}
+	}
+	return c.evaluate(expr)
+}
+
+func (c *checker) test(v value, t *tests) {
+	c.markTested(v)
+	t.otherwise[v.reply] = true
+}
+
+func (c *checker) comparison(e *ast.RelationalOpExpr, t *tests) {
+	left, right := c.evaluate(e.Lhs), c.evaluate(e.Rhs)
+	equality := e.Operator == "==" || e.Operator == "~="
+	for _, side := range []struct {
+		value, other value
+		otherExpr    ast.Expr
+	}{{left, right, e.Rhs}, {right, left, e.Lhs}} {
+		v := side.value
+		_, againstNil := side.otherExpr.(*ast.NilExpr)
+		switch {
+		case !equality:
+			c.needPresent(e.Line(), v, "a comparison")
+		case againstNil && v.reply != nil && !v.converted:
+			if !v.reply.tested && nilable[v.reply.command] && !v.elements {
+				t.againstNil[v.reply] = e.Line()
+			}
+			c.markTested(v)
+		case side.other.kind != number:
+			c.test(v, t)
+		}
+		c.checkTypes(e.Line(), v, side.other, equality)
+	}
+}
+
+func (c *checker) checkTypes(line int, v, other value, equality bool) {
+	if v.kind != text || v.literal && other.reply == nil {
+		return
+	}
+	subject := cmp.Or(v.name, "this value")
+	if v.reply != nil {
+		subject = "the reply of " + v.reply.command
+	}
+	switch {
+	case other.kind == number && equality:
+		c.report(line, StringNumber, subject+" is a string, so it never equals a number", "convert it with tonumber")
+	case other.kind == number:
+		c.report(line, StringNumber, subject+" is a string, and comparing it with a number is an error", "convert it with tonumber")
+	case !equality && v.reply != nil && other.argument:
+		c.report(line, StringNumber, subject+` and the argument are both strings, so they compare as text, where "9" > "10"`, "convert both with tonumber")
+	}
+}

@@ -1,0 +1,141 @@
+package check
+
+import "github.com/yuin/gopher-lua/ast"
+
+// kind is the Lua type of a value, where that is certain.
+type kind uint8
+
+const (
+	unknown kind = iota
+	number
+	text
+)
+
+// value is what is known about an expression. The zero value is nothing.
+type value struct {
+	kind kind
+	// name spells a value that is the same wherever it appears: KEYS[1], redis.call.
+	name string
+	// literal is a string constant; built is a string that the script put together.
+	literal, built bool
+	constant       string // of a literal or a number
+	argument       bool   // an element of ARGV
+
+	// reply is the call that it came from, even through tonumber.
+	reply     *reply
+	converted bool // by tonumber, which turns false into nil
+	elements  bool // it is the array from MGET or HMGET
+}
+
+// reply is the result of one redis.call.
+type reply struct {
+	command, key string
+	mayBeMissing bool
+	tested       bool
+}
+
+type variable struct {
+	value value
+	depth int // of the block that declares it
+	// captured says that a function assigns it, so any call may.
+	captured bool
+}
+
+// block is a scope.
+type block struct {
+	declared []string
+	// assigned are outer variables, whose values are not known after the block.
+	assigned map[*variable]bool
+}
+
+// loop collects what could end a loop.
+type loop struct {
+	exits    bool
+	hasCalls bool // to anything but a read of Redis
+	assigned map[*variable]bool
+}
+
+// flow is the state of a walk through the script.
+type flow struct {
+	variables map[string][]*variable // innermost last
+	blocks    []*block
+	loops     []*loop // of the current function
+	varargs   bool
+	// functionDepth is how many blocks lie outside the current function.
+	functionDepth int
+
+	globals     map[string]bool // that the script assigns
+	probedKeys  map[string]bool // whose existence the script has tested or ensured
+	argsChanged bool
+	// reads, if not nil, collects the variables that an expression reads.
+	reads map[*variable]bool
+}
+
+func (f *flow) lookUp(name string) *variable {
+	if shadows := f.variables[name]; len(shadows) > 0 {
+		return shadows[len(shadows)-1]
+	}
+	return nil
+}
+
+func (f *flow) declare(name string, v value) {
+	innermost := f.blocks[len(f.blocks)-1]
+	innermost.declared = append(innermost.declared, name)
+	f.variables[name] = append(f.variables[name], &variable{value: v, depth: len(f.blocks)})
+}
+
+func (f *flow) assign(target *variable, v value) {
+	target.value = v
+	target.captured = target.captured || target.depth <= f.functionDepth
+	for _, b := range f.blocks[target.depth:] {
+		b.assigned[target] = true
+	}
+	for _, l := range f.loops {
+		l.assigned[target] = true
+	}
+}
+
+// scoped runs body in a new block that starts with the given names.
+func (f *flow) scoped(names []string, body func()) {
+	b := &block{assigned: map[*variable]bool{}}
+	f.blocks = append(f.blocks, b)
+	for _, name := range names {
+		f.declare(name, value{})
+	}
+	body()
+	f.blocks = f.blocks[:len(f.blocks)-1]
+	for _, name := range b.declared {
+		f.variables[name] = f.variables[name][:len(f.variables[name])-1]
+	}
+	for outer := range b.assigned {
+		outer.value = value{}
+	}
+}
+
+// markTested notes that the script has looked at whether a value is there.
+func (f *flow) markTested(v value) {
+	if v.reply != nil {
+		v.reply.mayBeMissing, v.reply.tested = false, true
+		f.probedKeys[v.reply.key] = true
+	}
+}
+
+// forgetAssigned forgets the variables that a loop's body assigns, since all
+// turns but the first see those values.
+func (f *flow) forgetAssigned(body []ast.Stmt) {
+	for _, statement := range body {
+		switch s := statement.(type) {
+		case *ast.AssignStmt:
+			for _, target := range s.Lhs {
+				if name, ok := target.(*ast.IdentExpr); ok && f.lookUp(name.Value) != nil {
+					f.lookUp(name.Value).value = value{}
+				}
+			}
+		case *ast.IfStmt:
+			f.forgetAssigned(s.Then)
+			f.forgetAssigned(s.Else)
+		case *ast.DoBlockStmt:
+			f.forgetAssigned(s.Stmts)
+		}
+	}
+}

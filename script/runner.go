@@ -1,0 +1,162 @@
+// Package script runs your own Lua scripts so that each call happens once, and
+// whole or not at all.
+//
+// A script that fails has its writes undone, and a lost reply is reported as
+// stockade.ErrOutcomeUnknown and not sent again. An optional header declares
+// keys, arguments and codes, and calls are checked against it:
+//
+//	-- @key stock
+//	-- @arg quantity integer
+//	-- @refusal -1 sold_out
+//	local left = redis.call('DECRBY', KEYS[1], ARGV[1])
+//	return left < 0 and -1 or left
+//
+// Package check finds mistakes in scripts without running them.
+package script
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/script/internal/source"
+)
+
+// Config says which scripts a Runner starts with.
+type Config struct {
+	// Files is searched for .lua files, in all its folders. It may be nil.
+	Files fs.FS
+}
+
+// Runner holds scripts, and pipelines the calls of all of them. It is safe for concurrent use.
+type Runner struct {
+	engine  *engine.Engine
+	batcher *engine.Batcher[request, any]
+
+	mu      sync.RWMutex
+	scripts map[string]*Script
+}
+
+// request is one call of a script.
+type request struct {
+	lua  *lua.Script
+	keys []string
+	args []string
+}
+
+// pipelineCalls is how many small calls travel in one round trip.
+const pipelineCalls = 128
+
+// New reads the scripts and their headers. It does not contact Redis.
+func New(client *stockade.Client, config Config) (*Runner, error) {
+	if client == nil {
+		return nil, engine.Invalidf("the client is nil")
+	}
+	r := &Runner{engine: (*engine.Engine)(client), scripts: map[string]*Script{}}
+	r.batcher = engine.NewBatcher(r.engine, engine.Op[request, any]{
+		Name:     "script.run",
+		Capacity: pipelineCalls,
+		Encode: func(cmd *engine.Command, reqs []request) {
+			req := &reqs[0]
+			cmd.Script = req.lua
+			cmd.Key(req.keys...)
+			for i := range req.args {
+				cmd.Ref(&req.args[i])
+			}
+		},
+		Decode: func(reply any, _ []request, results []any) error {
+			results[0] = reply
+			return nil
+		},
+	})
+	if config.Files != nil {
+		if err := r.addAll(config.Files); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (r *Runner) addAll(files fs.FS) error {
+	err := fs.WalkDir(files, ".", func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return engine.Invalidf("reading scripts: %w", err)
+		case file != "." && strings.HasPrefix(entry.Name(), "."):
+			// Editors and Kubernetes volumes keep copies under such names.
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		case entry.IsDir() || !strings.EqualFold(path.Ext(file), ".lua"):
+			return nil
+		}
+		text, err := fs.ReadFile(files, file)
+		if err != nil {
+			return engine.Invalidf("reading scripts: %w", err)
+		}
+		_, err = r.Add(file, text)
+		return err
+	})
+	if err == nil && len(r.scripts) == 0 {
+		return engine.Invalidf("Files holds no .lua file")
+	}
+	return err
+}
+
+// Add adds a script from elsewhere than Config.Files. Errors will name file.
+func (r *Runner) Add(file string, text []byte) (*Script, error) {
+	if err := engine.CheckName("the script's file name", file, 4096); err != nil {
+		return nil, err
+	}
+	s := &Script{runner: r, file: file}
+	var fault *source.Error
+	if s.text, fault = source.Read(text); fault == nil {
+		s.header, fault = s.text.Header()
+	}
+	if fault != nil {
+		return nil, engine.Invalidf("%s:%w", file, fault)
+	}
+	if strings.Contains(s.text.Shebang, "name=") {
+		return nil, engine.Invalidf("%s:1: this is a Functions library and not a script; install it with FUNCTION LOAD", file)
+	}
+	s.lua = s.assemble(DebugOptions{})
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.scripts[file] != nil {
+		return nil, engine.Invalidf("the script %s was added already", file)
+	}
+	r.scripts[file] = s
+	return s, nil
+}
+
+// Script returns the script with a path in Config.Files, such as
+// "lua/deduct.lua". The ".lua" may be left out.
+func (r *Runner) Script(file string) (*Script, error) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, candidate := range []string{file, file + ".lua"} {
+		if s := r.scripts[candidate]; s != nil {
+			return s, nil
+		}
+	}
+	return nil, notFound(file, slices.Sorted(maps.Keys(r.scripts)))
+}
+
+// Stats returns the figures of every script, by file.
+func (r *Runner) Stats() map[string]Stats {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	stats := make(map[string]Stats, len(r.scripts))
+	for file, s := range r.scripts {
+		stats[file] = s.Stats()
+	}
+	return stats
+}
