@@ -2,6 +2,7 @@ package script
 
 import (
 	"context"
+	"errors"
 
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/lua"
@@ -18,6 +19,8 @@ type DebugOptions struct {
 // Report is what Debug saw.
 type Report struct {
 	Reply Reply
+	// RolledBack says that the script's writes, if it made any, were undone.
+	RolledBack bool
 	// Steps holds the first 10,000 steps, and Omitted counts the rest.
 	Steps   []Step
 	Omitted int
@@ -49,9 +52,14 @@ func (s *Script) Debug(ctx context.Context, options DebugOptions, keys []string,
 		}
 	}
 	if err != nil {
-		return report, s.explain(ctx, err, options)
+		err = s.explain(ctx, err, options)
+		if failure, failed := errors.AsType[*Error](err); failed {
+			report.RolledBack = failure.RolledBack
+		}
+		return report, err
 	}
 	report.Reply, err = s.settle(value)
+	report.RolledBack = options.DryRun || err != nil && s.mode(options) != ""
 	return report, err
 }
 
