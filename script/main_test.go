@@ -10,13 +10,17 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/script"
 )
 
-func TestMain(m *testing.M) { redistest.Main(m) }
+func TestMain(m *testing.M) {
+	logging.Disable()
+	redistest.Main(m)
+}
 
 // patience keeps an overloaded machine from looking like an outage.
 const patience = time.Minute

@@ -200,7 +200,7 @@ func TestTheWrapperLeavesAScriptItsMeaning(t *testing.T) {
 		"return redis.status_reply('FINE')":  `"FINE"`,
 		"return redis.sha1hex(''):sub(1, 4)": `"da39"`,
 		"return {1, false, {'a'}, {err = 'E x'}, 2.9, nil, 3}":      `[1, nil, ["a"], error "E x", 2]`,
-		"return redis.call('ec' .. 'ho', 'a-b'):match('(.)-(.)')":   `""`,
+		"return redis.call('ec' .. 'ho', 'a-b'):match('(.)-(.)')":   `"a"`,
 		"redis.setresp(3) return {map = {a = {double = 1.5}}}":      `{"a": 1.5}`,
 		"local function f() return 1, 2 end return select(2, f())":  "2",
 		"return (pcall(function() return redis.call('GET') end))":   "nil",
