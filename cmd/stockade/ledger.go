@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/ledgerdsn"
+	"github.com/stockade-go/stockade/ledger"
+	"github.com/stockade-go/stockade/sale"
+)
+
+const defaultDB = "stockade.db"
+
+func (a *app) dsn() string { return cmp.Or(a.DB, defaultDB) }
+
+// ledgerFileMissing reports whether opening the ledger would create a SQLite file.
+func (a *app) ledgerFileMissing() bool {
+	if !ledgerdsn.IsSQLite(a.dsn()) {
+		return false
+	}
+	_, err := os.Stat(a.dsn())
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// openLedger is for commands that create sales: it makes a missing SQLite file.
+func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {
+	l, err := ledgerdsn.Open(ctx, a.dsn(), ledger.Config{})
+	if err != nil {
+		return nil, err
+	}
+	// It closes last, so that clients can finish their commits.
+	a.cleanups = slices.Insert(a.cleanups, 0, func() { _ = l.Close() })
+	return l, nil
+}
+
+// existingLedger makes no file. It returns nil if no ledger was named and there is no default one.
+func (a *app) existingLedger(ctx context.Context) (*ledger.Ledger, error) {
+	switch {
+	case !a.ledgerFileMissing():
+		return a.openLedger(ctx)
+	case a.DB == "":
+		return nil, nil //nolint:nilnil // Sales that are redis-only need none.
+	}
+	return nil, engine.Invalidf("the ledger %q does not exist; check --db or STOCKADE_DB", a.DB)
+}
+
+// newSales returns the sales of a client. The ledger may be nil.
+func newSales(client *stockade.Client, l *ledger.Ledger, config sale.Config) (*sale.Sales, error) {
+	if l != nil {
+		config.Ledger = l
+	}
+	return sale.New(client, config)
+}
+
+// passiveSales returns the Sales of a one-shot command, with the ledger if one exists.
+func (a *app) passiveSales(ctx context.Context, client *stockade.Client) (*sale.Sales, error) {
+	l, err := a.existingLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newSales(client, l, sale.Config{Passive: true})
+}
