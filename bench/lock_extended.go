@@ -93,7 +93,7 @@ func fcallLocks() lockLibrary {
 		err := e.defaultClient().FunctionLoadReplace(context.Background(), library.Source).Err()
 		rdb := e.autoPipeline()
 		return func(ctx context.Context, name string) (func() error, error) {
-			keys := []string{"stockade:lock:{" + strconv.FormatInt(int64(sha1.Sum([]byte(name))[0]>>4), 16) + "}"}
+			keys := []string{"stockade:lock:{" + strconv.Itoa(int(sha1.Sum([]byte(name))[0]%4)) + "}"}
 			owner := strings.ToUpper(name)
 			return func() error { return wantLockOK(rdb.FCall(ctx, "stockade_v1_lock_release", keys, name, owner)) },
 				wantLockOK(rdb.FCall(ctx, "stockade_v1_lock_acquire", keys, name, owner, lockLeaseMS))

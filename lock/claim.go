@@ -35,13 +35,11 @@ func (c *claim) text() string {
 // obtain waits until h is granted or giveUpAt has passed. If it fails, it takes
 // back whatever it left in Redis.
 func (l *Locker) obtain(ctx context.Context, h *hold, giveUpAt instant) error {
-	w := wait{locker: l, hold: h, giveUpAt: giveUpAt}
-	if giveUpAt > now() {
-		// Before the first request, because a wake-up can overtake its reply.
-		w.pushes = l.wakes.expect(h.ticket, h.name)
-		defer l.wakes.forget(h.ticket, h.name)
-	}
+	w := wait{locker: l, hold: h, giveUpAt: giveUpAt, missed: l.wakes.missed.Load()}
 	err := w.untilGranted(ctx)
+	if w.pushes != nil {
+		l.wakes.forget(h.ticket, h.name)
+	}
 	if err == nil || !w.leftTrace {
 		return err
 	}
@@ -57,7 +55,8 @@ type wait struct {
 	locker   *Locker
 	hold     *hold
 	giveUpAt instant
-	pushes   <-chan push // nil if it only tries
+	missed   uint64      // wakes.missed before the first request
+	pushes   <-chan push // nil until it has to wait
 
 	leftTrace  bool
 	unanswered *request // it may still reach Redis
@@ -65,10 +64,9 @@ type wait struct {
 
 func (w *wait) untilGranted(ctx context.Context) error {
 	l, h := w.locker, w.hold
-	text := h.text()
+	req := &request{shard: h.shard, name: h.name, detail: h.text(), queue: h.wait > 0}
 	var slowSince instant
 	for {
-		req := &request{shard: h.shard, name: h.name, detail: text, queue: w.pushes != nil}
 		a, err := l.scripts.acquire.Do(ctx, h.shard.replicated(), req)
 		if err != nil {
 			if errors.Is(err, engine.ErrOutcomeUnknown) {
@@ -106,6 +104,12 @@ func (w *wait) untilGranted(ctx context.Context) error {
 // pause returns when it is time to ask again, or when a push has granted the lock.
 func (w *wait) pause(ctx context.Context, queued answer) (granted bool, err error) {
 	l := w.locker
+	if w.pushes == nil {
+		w.pushes = l.wakes.expect(w.hold.ticket, w.hold.name)
+		if l.wakes.missed.Load() != w.missed {
+			return false, nil // its own push may have overtaken the reply
+		}
+	}
 	timer := time.NewTimer(min(queued.retryIn, l.config.WaiterTimeout/3, l.wakes.listen(), w.giveUpAt-now()))
 	defer timer.Stop()
 	select {

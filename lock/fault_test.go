@@ -236,7 +236,7 @@ func TestAStalePushGrantsNothing(t *testing.T) {
 	eventually(t, "it has subscribed", func() bool { return subscribers(t, f.rdb, f.prefix) == 1 })
 	ticket := show(t, f.rival, "x").Waiters[0].Owner
 	recheck := f.link.DelayReply(ticket)
-	must(t, f.rdb.Publish(t.Context(), f.prefix+"lock:wake:"+ticket[:16], ticket+"\tx\t1\t1").Err())
+	must(t, f.rdb.Publish(t.Context(), f.prefix+"lock:wake:"+ticket[:26], ticket+"\tx\t1\t1").Err())
 	receive(t, recheck.Ran())
 	recheck.Release()
 	must(t, held.Release(t.Context()))

@@ -51,8 +51,9 @@ type Locker struct {
 	endLife   context.CancelFunc
 }
 
-// idLength is CHANNEL_LENGTH in queue.lua. It holds 80 random bits.
-const idLength = 16
+// idLength is CHANNEL_LENGTH in queue.lua. It also takes a record past the 64
+// bytes up to which Redis would keep the shard as a list, and search it linearly.
+const idLength = 26
 
 // New returns a Locker. One is enough for a process.
 func New(client *stockade.Client, config Config) (*Locker, error) {
@@ -72,7 +73,7 @@ func New(client *stockade.Client, config Config) (*Locker, error) {
 	}
 	l.life, l.endLife = context.WithCancel(context.Background())
 	for i := range l.shards {
-		l.shards[i].key = e.Key("lock", strconv.FormatInt(int64(i), 16))
+		l.shards[i].key = e.Key("lock", strconv.Itoa(i))
 	}
 	l.keeper.init()
 	l.wakes.init(l)
@@ -92,7 +93,7 @@ func (l *Locker) close(ctx context.Context) error {
 
 // newTicket returns a name that no other call anywhere has.
 func (l *Locker) newTicket() string {
-	var buffer [32]byte
+	var buffer [48]byte
 	return string(strconv.AppendUint(append(buffer[:0], l.id...), l.tickets.Add(1), 36))
 }
 

@@ -70,7 +70,7 @@ func eachPair(t *testing.T, config lock.Config, test func(t *testing.T, a, b *lo
 }
 
 func keyOf(prefix, name string) string {
-	return fmt.Sprintf("%slock:{%x}", prefix, sha1.Sum([]byte(name))[0]>>4)
+	return fmt.Sprintf("%slock:{%d}", prefix, sha1.Sum([]byte(name))[0]%4)
 }
 
 func must(t *testing.T, err error) {
@@ -168,8 +168,8 @@ func granted(t *testing.T, done <-chan outcome) *lock.Lock {
 // shardFields counts all that is stored about locks.
 func shardFields(t *testing.T, rdb redis.UniversalClient, prefix string) (count int64) {
 	t.Helper()
-	for i := range 16 {
-		fields, err := rdb.HLen(t.Context(), fmt.Sprintf("%slock:{%x}", prefix, i)).Result()
+	for i := range 4 {
+		fields, err := rdb.HLen(t.Context(), fmt.Sprintf("%slock:{%d}", prefix, i)).Result()
 		must(t, err)
 		count += fields
 	}

@@ -25,7 +25,7 @@ var (
 	namesScript   = luaPackage.Script("names")
 )
 
-const batchCapacity = 128
+const batchCapacity = 512
 
 // request is one lock's part of a call of acquire.lua, renew.lua or release.lua.
 type request struct {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	shardCount = 16
+	shardCount = 4
 	// checkEvery is how often an acquire also checks the server's eviction policy.
 	checkEvery = time.Second
 	sweepEvery = 5 * time.Second
@@ -22,9 +22,9 @@ type shard struct {
 	checkedUntil atomic.Int64 // an instant
 }
 
-// shardOf picks by the first hexadecimal digit of the name's SHA-1.
+// shardOf picks by the first byte of the name's SHA-1.
 func (l *Locker) shardOf(name string) *shard {
-	return &l.shards[sha1.Sum([]byte(name))[0]>>4] //nolint:gosec // See the import.
+	return &l.shards[sha1.Sum([]byte(name))[0]%shardCount] //nolint:gosec // See the import.
 }
 
 func (s *shard) call(effect engine.Effect) engine.Call {

@@ -28,6 +28,9 @@ type wakes struct {
 	locker     *Locker
 	start      sync.Once
 	subscribed atomic.Bool
+	// missed changes when a push may have come before its waiter was expected.
+	// That lets a lock that is free be taken without being expected at all.
+	missed atomic.Uint64
 
 	mu      sync.Mutex
 	waiters map[waiterKey]chan push
@@ -115,13 +118,18 @@ func (w *wakes) deliver(lines string) {
 	defer w.mu.Unlock()
 	for line := range strings.Lines(lines) {
 		values, _ := fourValues(line, "\t")
-		offer(w.waiters[waiterKey{values[0], values[1]}], push{fence: number(values[2]), placeMS: number(values[3])})
+		if pushes, expected := w.waiters[waiterKey{values[0], values[1]}]; expected {
+			offer(pushes, push{fence: number(values[2]), placeMS: number(values[3])})
+		} else {
+			w.missed.Add(1)
+		}
 	}
 }
 
 func (w *wakes) nudgeAll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.missed.Add(1)
 	for _, pushes := range w.waiters {
 		offer(pushes, push{})
 	}

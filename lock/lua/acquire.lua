@@ -9,8 +9,8 @@
 local function acquire(key, args, letters, now_us)
   local count = #letters - 1
   local records = redis.call('HMGET', key, unpack(args, 1, count))
-  local stamp = string.format(require('lock.lone').STAMP, now_us, math.floor(now_us / 1000))
-  local writes, written, taken, others = {}, 0, {}, nil
+  local stamp = string.format(require('lock.lone').STAMP, now_us, now_us / 1000)
+  local writes, written, taken, others = { false, false }, 0, {}, nil
   for i = 1, count do
     local name = args[i]
     if records[i] or taken[name] then

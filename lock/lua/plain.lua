@@ -1,6 +1,8 @@
 -- What the functions for FCALL share. Each is a batch of one.
 local check = require('shared.check')
 
+local SHARDS = 4
+
 local plain = {}
 
 -- Returns a message if the key, the name (args[1]) or the owner (args[2]) is wrong.
@@ -14,7 +16,7 @@ function plain.fault(keys, args, most_args)
     return bad_name or bad_owner
   end
   -- In another shard, the lock would silently be another lock.
-  local ending = 'lock:{' .. string.sub(redis.sha1hex(args[1]), 1, 1) .. '}'
+  local ending = 'lock:{' .. tonumber(string.sub(redis.sha1hex(args[1]), 1, 2), 16) % SHARDS .. '}'
   if string.sub(keys[1], -#ending) ~= ending then
     return 'the key for this name is the prefix followed by ' .. ending
   end

@@ -8,7 +8,7 @@
 local store = require('lock.store')
 
 local NO_TICKET = '-'
-local CHANNEL_LENGTH = 16
+local CHANNEL_LENGTH = 26
 local MAX_ENTRIES = 100000
 local MAX_STEPS = 100 -- for one lock in one call; later calls do the rest
 
