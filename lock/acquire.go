@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -60,28 +61,80 @@ func (l *Locker) acquireAll(ctx context.Context, t *terms, outer *Lock) (*Lock, 
 
 	held := &Lock{values: ctx, outer: outer}
 	held.holds = held.oneHold[:0]
-	giveUpAt := now() + t.wait
-	for _, name := range t.names {
-		h, err := l.reenter(ctx, held, name, t.permits)
-		if h == nil && err == nil {
-			h = &hold{claim: claim{terms: t, shard: l.shardOf(name), name: name}, locker: l}
-			if err = l.obtain(ctx, h, giveUpAt); err == nil {
-				l.keeper.add(h, held)
-			}
-		}
-		if err != nil {
-			l.abandon(held)
-			return nil, named(name, err)
-		}
-		held.holds = append(held.holds, h)
+	giveUpAt := noWait
+	if t.wait > 0 {
+		giveUpAt = now() + t.wait
 	}
-	if len(held.holds) > 1 {
-		if err := held.Err(); err != nil {
-			l.abandon(held)
-			return nil, err
-		}
+	var err error
+	if len(t.names) >= manyNames && outer == nil {
+		err = l.tryTogether(ctx, t, held)
+	}
+	for err == nil && len(held.holds) < len(t.names) {
+		err = l.acquireNext(ctx, t, held, giveUpAt)
+	}
+	if err == nil && len(held.holds) > 1 {
+		err = held.Err()
+	}
+	if err != nil {
+		l.abandon(held)
+		return nil, err
 	}
 	return held, nil
+}
+
+func (l *Locker) newHold(t *terms, name string) *hold {
+	return &hold{claim: claim{terms: t, shard: l.shardOf(name), name: name}, locker: l}
+}
+
+func (l *Locker) acquireNext(ctx context.Context, t *terms, held *Lock, giveUpAt instant) error {
+	name := t.names[len(held.holds)]
+	h, err := l.reenter(ctx, held, name, t.permits)
+	if h == nil && err == nil {
+		h = l.newHold(t, name)
+		if err = l.obtain(ctx, h, giveUpAt); err == nil {
+			l.keeper.add(h, held)
+		}
+	}
+	if err == nil {
+		held.holds = append(held.holds, h)
+	}
+	return named(name, err)
+}
+
+// manyNames is where a round trip for each name starts to cost more than tryTogether.
+const manyNames = 4
+
+// tryTogether tries all names at once, and keeps those before the first that is
+// busy. To wait for that one while holding later ones could deadlock.
+func (l *Locker) tryTogether(ctx context.Context, t *terms, held *Lock) error {
+	holds := make([]*hold, len(t.names))
+	err := each(t.names, func(i int, name string) error {
+		h := l.newHold(t, name)
+		err := l.obtain(ctx, h, noWait)
+		if err == nil {
+			holds[i] = h
+		} else if errors.Is(err, ErrBusy) {
+			return nil
+		}
+		return named(name, err)
+	})
+	for _, h := range holds {
+		if h == nil {
+			break
+		}
+		l.keeper.add(h, held)
+		held.holds = append(held.holds, h)
+	}
+	early := slices.DeleteFunc(holds[len(held.holds):], func(h *hold) bool { return h == nil })
+	if len(early) == 0 {
+		return err
+	}
+	select {
+	case returnErr := <-l.start(func() error { return takeAllBack(early) }):
+		return cmp.Or(err, returnErr)
+	case <-ctx.Done():
+		return cmp.Or(err, ctx.Err())
+	}
 }
 
 // reenter joins the hold on name of a Lock that held is nested in, if there is one.
@@ -102,18 +155,16 @@ func (l *Locker) reenter(ctx context.Context, held *Lock, name string, permits i
 			return h, nil
 		}
 	}
-	return nil, nil //nolint:nilnil // Not being nested is no error.
+	return nil, nil
 }
 
 // abandon gives up a Lock that its caller will never see.
 func (l *Locker) abandon(held *Lock) {
 	if holds, _ := held.leave(); len(holds) > 0 {
-		l.cleanUp(func() bool {
-			_ = each(holds, func(_ int, h *hold) error {
-				h.locker.takeBack(&h.claim, nil)
-				return nil
-			})
-			return true
-		})
+		_ = l.cleanUp(func() error { return takeAllBack(holds) }) // failing that, the leases end
 	}
+}
+
+func takeAllBack(holds []*hold) error {
+	return each(holds, func(_ int, h *hold) error { return h.locker.takeBack(&h.claim, nil) })
 }

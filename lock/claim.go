@@ -32,6 +32,9 @@ func (c *claim) text() string {
 	return string(append(append(text, '\t'), c.owner...))
 }
 
+// noWait, as the time to give up, asks for a lock without joining its queue.
+const noWait instant = 0
+
 // obtain waits until h is granted or giveUpAt has passed. If it fails, it takes
 // back whatever it left in Redis.
 func (l *Locker) obtain(ctx context.Context, h *hold, giveUpAt instant) error {
@@ -44,7 +47,7 @@ func (l *Locker) obtain(ctx context.Context, h *hold, giveUpAt instant) error {
 		return err
 	}
 	unanswered := w.unanswered
-	if l.cleanUp(func() bool { return l.takeBack(&h.claim, unanswered) }) && ctx.Err() != nil {
+	if l.cleanUp(func() error { return l.takeBack(&h.claim, unanswered) }) == nil && ctx.Err() != nil {
 		return ctx.Err() // the outcome is no longer unknown
 	}
 	return err
@@ -64,7 +67,7 @@ type wait struct {
 
 func (w *wait) untilGranted(ctx context.Context) error {
 	l, h := w.locker, w.hold
-	req := &request{shard: h.shard, name: h.name, detail: h.text(), queue: h.wait > 0}
+	req := &request{shard: h.shard, name: h.name, detail: h.text(), queue: w.giveUpAt != noWait}
 	var slowSince instant
 	for {
 		a, err := l.scripts.acquire.Do(ctx, h.shard.replicated(), req)
@@ -129,7 +132,8 @@ func (w *wait) pause(ctx context.Context, queued answer) (granted bool, err erro
 // be about the very place that Redis last reported. Replicas may not have it yet.
 func (w *wait) accept(ctx context.Context, p push, queued answer) bool {
 	l, h, at := w.locker, w.hold, now()
-	if p.placeMS != queued.placeMS || h.fullLease || at-queued.sentAt > l.config.WaiterTimeout/2 || l.awaitsReplicas(ctx, h.shard.key) {
+	isFresh := p.placeMS == queued.placeMS && at-queued.sentAt < l.config.WaiterTimeout/2
+	if !isFresh || h.confirmsPush || l.engine.AwaitsReplicas(ctx, h.shard.key) {
 		return false
 	}
 	h.fence = p.fence
@@ -141,22 +145,20 @@ func (w *wait) accept(ctx context.Context, p push, queued answer) bool {
 // firstRenewal is when a pushed grant gets its full lease. Shorter holds never need it.
 const firstRenewal = 10 * time.Millisecond
 
-// takeBack removes what a call left in Redis, and reports whether that is certain.
-// If its last request has had no answer, that may yet arrive and must be undone too.
-func (l *Locker) takeBack(c *claim, unanswered *request) bool {
-	voidAt := now() + l.longestAttempt()
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+// takeBack removes what a call left in Redis. If its last request has had no
+// answer, that may yet arrive and must be undone too.
+func (l *Locker) takeBack(c *claim, unanswered *request) error {
+	voidAt := now() + l.engine.Config().Timeout/2 // no attempt lives longer
+	for tries := 1; ; tries++ {
 		last := unanswered == nil || unanswered.answered.Load() || now() > voidAt
-		req := &request{shard: c.shard, name: c.name, detail: c.owner + "\t" + c.storedTicket()}
-		_, err := l.scripts.release.Do(context.Background(), c.shard.call(engine.Idempotent), req)
-		if last || err != nil {
-			return err == nil
+		err := l.release(context.Background(), c.shard, c.name, c.owner+"\t"+c.storedTicket())
+		if err != nil && !errors.Is(err, ErrNotHeld) {
+			return err
 		}
-		time.Sleep(pause)
+		if last {
+			return nil
+		}
+		time.Sleep(engine.Backoff(tries))
 	}
 }
 
-// longestAttempt bounds how long after it was sent a request can still run.
-func (l *Locker) longestAttempt() time.Duration { return l.engine.Config().Timeout / 2 }
-
-func (l *Locker) awaitsReplicas(context.Context, string) bool { return true }

@@ -29,6 +29,7 @@ var (
 	errQueueFull     = fmt.Errorf("%w for this lock", engine.ErrOverloaded)
 	errUnknownFormat = fmt.Errorf("%w: the lock is stored in a format that this version does not know", engine.ErrWrongType)
 	errSlowGrant     = fmt.Errorf("%w: grants kept arriving after half their lease had passed", engine.ErrUnavailable)
+	errCleaningUp    = fmt.Errorf("%w: the release goes on in the background", engine.ErrOutcomeUnknown)
 
 	errNotRenewed = fmt.Errorf("%w: Redis did not confirm a renewal in time", ErrLost)
 	errForgotten  = fmt.Errorf("%w: Redis no longer has it", ErrLost)

@@ -90,7 +90,7 @@ func TestRandomCancellationsLeaveNothing(t *testing.T) {
 					for range 40 {
 						ctx, cancel := context.WithCancel(ctx)
 						time.AfterFunc(time.Duration(random.IntN(3000))*time.Microsecond, cancel)
-						option := []lock.Option{lock.Read(), lock.Permits(1), lock.Permits(2), lock.Also("y")}[random.IntN(4)]
+						option := []lock.Option{lock.Read(), lock.Permits(1), lock.Permits(2), lock.Also("w", "y", "z")}[random.IntN(4)]
 						held, err := locks.Acquire(ctx, "x", option)
 						if err == nil {
 							err = held.Release(ctx)

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/stockade-go/stockade/internal/engine"
 )
 
 // Grant is a lock that nothing renews. Any process can renew or release it,
@@ -28,7 +26,7 @@ func (l *Locker) Grant(ctx context.Context, name string, options ...Option) (Gra
 	if err != nil {
 		return Grant{}, err
 	}
-	t.fullLease = true
+	t.confirmsPush = true
 	started := now()
 	held, err := l.acquireAll(ctx, t, nil)
 	if err != nil {
@@ -75,34 +73,22 @@ func (l *Locker) Release(ctx context.Context, owner string, names ...string) err
 		return err
 	}
 	return each(inOrder(slices.Clone(names)), func(_ int, name string) error {
-		return named(name, l.release(ctx, l.shardOf(name), name, owner, true))
+		return named(name, l.release(ctx, l.shardOf(name), name, owner))
 	})
 }
 
 func (l *Locker) renew(ctx context.Context, name, owner string, lease time.Duration) (answer, error) {
 	req := &request{shard: l.shardOf(name), name: name, detail: strconv.FormatInt(lease.Milliseconds(), 10) + "\t" + owner}
-	a, err := l.scripts.renew.Do(ctx, req.shard.replicated(), req)
+	call := req.shard.replicated()
+	call.Weight = max(call.Weight, 2) // it rewrites the record
+	a, err := l.scripts.renew.Do(ctx, call, req)
 	return a, cmp.Or(err, a.refusal)
 }
 
-// release repeats a request that had no reply itself, because only then does
-// "not held" mean success. An owner that may acquire again must not be answered
-// while the first request could still arrive and release that later grant.
-func (l *Locker) release(ctx context.Context, s *shard, name, owner string, mayReturn bool) error {
-	a, err := l.scripts.release.Do(ctx, s.call(engine.Once), &request{shard: s, name: name, detail: owner})
-	if !errors.Is(err, engine.ErrOutcomeUnknown) || ctx.Err() != nil {
-		return cmp.Or(err, a.refusal)
+func (l *Locker) release(ctx context.Context, s *shard, name, owner string) error {
+	a, err := l.scripts.release.Do(ctx, s.batched(), &request{shard: s, name: name, detail: owner})
+	if a.resent && errors.Is(a.refusal, ErrNotHeld) {
+		return nil // the attempt whose reply was lost released it
 	}
-	voidAt := now() + l.longestAttempt()
-	a, err = l.scripts.release.Do(ctx, s.call(engine.Idempotent), &request{shard: s, name: name, detail: owner})
-	if err == nil && mayReturn {
-		err = engine.Sleep(ctx, voidAt-now())
-	}
-	if err != nil {
-		return engine.Unknown(err)
-	}
-	if errors.Is(a.refusal, ErrNotHeld) {
-		return nil
-	}
-	return a.refusal
+	return cmp.Or(err, a.refusal)
 }

@@ -22,7 +22,8 @@ type hold struct {
 	renewAt   instant
 	users     []*Lock
 	lost      error
-	index     int // in the keeper's schedule
+	index     int  // in the keeper's schedule
+	isDue     bool // it is in the keeper's list of those
 	oneUser   [1]*Lock
 }
 
@@ -45,7 +46,12 @@ type keeper struct {
 	schedule schedule
 	timer    *time.Timer
 	firesAt  instant
+	due      []*hold // waiting for a renewer
+	renewers int
 }
+
+// maxRenewers fills the batches, and keeps a burst of renewals from crowding out other calls.
+const maxRenewers = 1024
 
 func (k *keeper) init() {
 	k.firesAt = forever
@@ -127,17 +133,43 @@ func (k *keeper) tick() {
 			// Unless this renewal is confirmed by then, another joins it.
 			h.renewAt = at + min(h.lease/10, time.Second)
 			heap.Fix(&k.schedule, h.index)
-			h.locker.inBackground(func() { k.renew(h) })
+			k.enqueue(h)
 		}
 	}
 	k.firesAt = forever
 	k.arm()
 }
 
-func (k *keeper) renew(h *hold) {
-	a, err := h.locker.renew(h.locker.life, h.name, h.owner, h.lease)
+func (k *keeper) enqueue(h *hold) {
+	if h.isDue {
+		return
+	}
+	h.isDue, k.due = true, append(k.due, h)
+	if k.renewers < maxRenewers {
+		k.renewers++
+		go k.renewUntilDone()
+	}
+}
+
+func (k *keeper) renewUntilDone() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	for len(k.due) > 0 {
+		h := k.due[0]
+		k.due[0] = nil
+		k.due, h.isDue = k.due[1:], false
+		if h.kept() {
+			k.renew(h)
+		}
+	}
+	k.renewers--
+}
+
+// renew holds k.mu, except while it waits for Redis.
+func (k *keeper) renew(h *hold) {
+	k.mu.Unlock()
+	a, err := h.locker.renew(h.locker.life, h.name, h.owner, h.lease)
+	k.mu.Lock()
 	k.expire(h)
 	switch {
 	case errors.Is(err, ErrNotHeld), err == nil && a.fence != h.fence:
@@ -156,6 +188,7 @@ const windDown = time.Second
 func (k *keeper) close(ctx context.Context) []*hold {
 	k.mu.Lock()
 	k.timer.Stop()
+	k.firesAt = forever
 	holds := slices.Clone(k.schedule)
 	for _, h := range holds {
 		k.lose(h, errClosed)
@@ -188,7 +221,7 @@ func (s *schedule) Swap(i, j int) {
 }
 
 func (s *schedule) Push(x any) {
-	h := x.(*hold) //nolint:forcetypeassert // Nothing else is pushed.
+	h := x.(*hold)
 	h.index = len(*s)
 	*s = append(*s, h)
 }

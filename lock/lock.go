@@ -105,18 +105,14 @@ func (k *Lock) Release(ctx context.Context) error {
 
 // releaseInBackground follows a loss, the end of ctx, or a release that ctx cut short.
 func releaseInBackground(ctx context.Context, holds []*hold, earlier error) error {
-	var err error
-	prompt := holds[0].locker.cleanUp(func() bool {
-		err = releaseHolds(context.WithoutCancel(ctx), holds, earlier != nil)
-		return true
-	})
+	err := holds[0].locker.cleanUp(func() error { return releaseHolds(context.WithoutCancel(ctx), holds, earlier != nil) })
 	switch {
 	case errors.Is(earlier, ErrLost):
 		return earlier
-	case prompt:
-		return err
+	case errors.Is(err, errCleaningUp):
+		return engine.Unknown(ctx.Err())
 	}
-	return engine.Unknown(ctx.Err())
+	return err
 }
 
 // leave ends the Lock, and returns the holds that now have no user.
@@ -145,7 +141,7 @@ func (k *Lock) leave() (unused []*hold, lost error) {
 // releaseHolds takes a hold that Redis does not have as lost, unless this is a repeat.
 func releaseHolds(ctx context.Context, holds []*hold, repeat bool) error {
 	return each(holds, func(_ int, h *hold) error {
-		err := h.locker.release(ctx, h.shard, h.name, h.owner, h.owner != h.ticket)
+		err := h.locker.release(ctx, h.shard, h.name, h.owner)
 		switch {
 		case err == nil, repeat && errors.Is(err, ErrNotHeld):
 			return nil

@@ -173,14 +173,18 @@ func TestEveryModeKeepsItsBoundUnderLoad(t *testing.T) {
 
 func TestSeveralNamesInAnyOrderDoNotDeadlock(t *testing.T) {
 	eachPair(t, steady, func(t *testing.T, a, b *lock.Locker) {
-		names := []string{"a", "b", "c", "d", "e"}
-		var fences [5]atomic.Int64
+		names := []string{"a", "b", "c", "d", "e", "f", "g"}
+		var fences [7]atomic.Int64
 		var group sync.WaitGroup
 		for i := range 8 {
 			group.Go(func() {
 				random := rand.New(rand.NewPCG(1, uint64(i)))
 				for range 10 {
-					picked := random.Perm(len(names))[:3]
+					picked := random.Perm(len(names))[:2+i%4]
+					var others []string
+					for _, n := range picked {
+						others = append(others, names[n])
+					}
 					err := []*lock.Locker{a, b}[i%2].Do(t.Context(), names[picked[0]], func(_ context.Context, fence int64) error {
 						for _, n := range picked {
 							if last := fences[n].Swap(fence); last >= fence {
@@ -188,7 +192,7 @@ func TestSeveralNamesInAnyOrderDoNotDeadlock(t *testing.T) {
 							}
 						}
 						return nil
-					}, lock.Also(names[picked[1]], names[picked[2]], names[picked[0]]), lock.Wait(patience))
+					}, lock.Also(others...), lock.Wait(patience))
 					if err != nil {
 						t.Error(err)
 					}
@@ -206,7 +210,11 @@ func TestSeveralNamesAreAllOrNone(t *testing.T) {
 		awaitCounts(t, a, "a", 0, 0)
 		awaitCounts(t, a, "c", 0, 0)
 
+		waiter := enqueue(t, b, "b", lock.Also("a", "c", "d", "e"))
+		must(t, try(t, a, "c", lock.Also("d", "e")).Release(t.Context())) // it holds none of the later ones
+
 		must(t, middle.Release(t.Context()))
+		must(t, granted(t, waiter).Release(t.Context()))
 		all := try(t, b, "c", lock.Also("b", "a"))
 		for name, fence := range all.Fences() {
 			if holders := show(t, a, name).Holders; len(holders) != 1 || holders[0].Fence != fence || fence > all.Fence() {
@@ -443,8 +451,8 @@ func TestForeignDataIsLeftAlone(t *testing.T) {
 	rdb, prefix := redistest.Shared(t)
 	locks := newLocker(t, rdb, prefix, steady)
 	must(t, rdb.HSet(t.Context(), keyOf(prefix, "x"), "x", "2 from a later version").Err())
-	must(t, rdb.Set(t.Context(), keyOf(prefix, "y"), "text", 0).Err())
-	for _, name := range []string{"x", "y"} {
+	must(t, rdb.Set(t.Context(), keyOf(prefix, "a"), "text", 0).Err()) // another shard
+	for _, name := range []string{"x", "a"} {
 		_, err := locks.Try(t.Context(), name)
 		wantError(t, err, stockade.ErrWrongType)
 		wantError(t, locks.Release(t.Context(), "me", name), stockade.ErrWrongType)
@@ -453,5 +461,24 @@ func TestForeignDataIsLeftAlone(t *testing.T) {
 	}
 	if record := rdb.HGet(t.Context(), keyOf(prefix, "x"), "x").Val(); record != "2 from a later version" {
 		t.Errorf("the record became %q", record)
+	}
+}
+
+func TestMoreLocksThanPendingCallsAreAllRenewed(t *testing.T) {
+	t.Parallel()
+	const count, lease = 4000, 4 * time.Second
+	rdb, prefix := redistest.Shared(t)
+	locks := lockerOn(t, newClient(t, rdb, stockade.Config{Prefix: prefix, MaxPending: 1500}), lock.Config{Lease: lease})
+	var holds []*lock.Lock
+	for first := 0; first < count; first += lock.MaxNames {
+		names := make([]string, lock.MaxNames)
+		for i := range names {
+			names[i] = fmt.Sprint(first + i)
+		}
+		holds = append(holds, try(t, locks, names[0], lock.Also(names[1:]...)))
+	}
+	time.Sleep(lease)
+	for _, held := range holds {
+		must(t, held.Release(t.Context()))
 	}
 }

@@ -77,7 +77,7 @@ func New(client *stockade.Client, config Config) (*Locker, error) {
 	}
 	l.keeper.init()
 	l.wakes.init(l)
-	l.inBackground(l.sweepUntilClosed)
+	go l.sweepUntilClosed()
 	e.OnClose(l.close)
 	return l, nil
 }
@@ -86,7 +86,7 @@ func (l *Locker) close(ctx context.Context) error {
 	l.endLife()
 	err := l.acquiring.Close(ctx)
 	for _, h := range l.keeper.close(ctx) {
-		l.inBackground(func() { l.takeBack(&h.claim, nil) })
+		l.start(func() error { return l.takeBack(&h.claim, nil) })
 	}
 	return errors.Join(err, l.chores.Close(ctx))
 }
@@ -97,29 +97,31 @@ func (l *Locker) newTicket() string {
 	return string(strconv.AppendUint(append(buffer[:0], l.id...), l.tickets.Add(1), 36))
 }
 
-// inBackground runs a chore that closing waits for. If there is no room for it,
-// leases and timeouts stand in.
-func (l *Locker) inBackground(chore func()) {
-	if l.chores.Enter() == nil {
-		go func() {
-			defer l.chores.Leave()
-			chore()
-		}()
+// start runs a chore that closing waits for, and delivers its error. If there
+// is no room for it, leases and timeouts stand in.
+func (l *Locker) start(chore func() error) <-chan error {
+	done := make(chan error, 1)
+	if err := l.chores.Enter(); err != nil {
+		done <- err
+		return done
 	}
+	go func() {
+		defer l.chores.Leave()
+		done <- chore()
+	}()
+	return done
 }
 
 // cleanUpGrace is how long a caller whose call is over waits for its cleaning up.
 const cleanUpGrace = 50 * time.Millisecond
 
-// cleanUp runs a chore in the background, and reports whether it succeeded promptly.
-func (l *Locker) cleanUp(chore func() bool) bool {
-	done := make(chan bool, 1)
-	l.inBackground(func() { done <- chore() })
+// cleanUp starts a chore, and returns its error, or errCleaningUp if that is slow to come.
+func (l *Locker) cleanUp(chore func() error) error {
 	select {
-	case succeeded := <-done:
-		return succeeded
+	case err := <-l.start(chore):
+		return err
 	case <-time.After(cleanUpGrace):
-		return false
+		return errCleaningUp
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha1"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
@@ -23,6 +24,7 @@ func TestMain(m *testing.M) {
 	if address := os.Getenv(workerVariable); address != "" {
 		work(address)
 	}
+	_ = flag.Set("test.parallel", "8") // most tests only wait; the command line still decides
 	redistest.Main(m)
 }
 

@@ -64,9 +64,9 @@ type terms struct {
 	owner   string
 	ticket  string
 
-	// fullLease is for grants that nothing will renew.
-	fullLease bool
-	oneName   [1]string
+	// confirmsPush is for a grant that nothing will renew, or whose owner other calls may use.
+	confirmsPush bool
+	oneName      [1]string
 }
 
 func (l *Locker) newTerms(name string, wait time.Duration, options []Option) (*terms, error) {
@@ -85,11 +85,14 @@ func (l *Locker) newTerms(name string, wait time.Duration, options []Option) (*t
 	case t.read:
 		t.permits = readPermits
 	}
-	t.owner, t.wait = cmp.Or(t.owner, t.ticket), min(t.wait, forever)
-	if err := cmp.Or(checkNames(t.names), checkOwner(t.owner), checkLease("the lease", t.lease)); err != nil {
+	err := cmp.Or(checkNames(t.names), checkLease("the lease", t.lease))
+	if t.confirmsPush = t.owner != ""; t.confirmsPush && err == nil {
+		err = checkOwner(t.owner)
+	}
+	if err != nil {
 		return nil, err
 	}
-	t.names = inOrder(t.names)
+	t.names, t.owner, t.wait = inOrder(t.names), cmp.Or(t.owner, t.ticket), min(t.wait, forever)
 	return t, nil
 }
 

@@ -25,7 +25,12 @@ var (
 	namesScript   = luaPackage.Script("names")
 )
 
-const batchCapacity = 512
+// A request weighs 1 if it takes or frees a lock that nobody else wants, and
+// queueWeight if it goes through queue.lua.
+const (
+	batchCapacity = 512
+	queueWeight   = 6
+)
 
 // request is one lock's part of a call of acquire.lua, renew.lua or release.lua.
 type request struct {
@@ -37,12 +42,14 @@ type request struct {
 	// The engine's side sets these, even after the caller has left.
 	sentAt   instant
 	checks   bool
+	resent   bool
 	answered atomic.Bool
 }
 
 // answer is what the script said to a request.
 type answer struct {
 	refusal error
+	resent  bool // an earlier attempt may have run
 	sentAt  instant
 	fence   int64
 	// With ErrBusy: when an expiry could change the answer, and the deadline, by
@@ -93,7 +100,7 @@ func encodeRequests(cmd *engine.Command, script *lua.Script, reqs []*request) {
 	cmd.Key(reqs[0].shard.key)
 	sentAt := now()
 	for _, req := range reqs {
-		req.sentAt = sentAt
+		req.sentAt, req.resent = sentAt, cmd.Resent
 		req.answered.Store(false)
 		cmd.Ref(&req.name)
 	}
@@ -141,6 +148,10 @@ func decodeAnswers(reply any, reqs []*request, answers []answer) error {
 	if first.checks && usual.refusal == nil {
 		first.shard.checkedUntil.Store(int64(first.sentAt + checkEvery))
 	}
+	// Only a reply that went through a queue starts with the time.
+	if contended := usual.fence > 0 && strings.Count(lines, "\n")*queueWeight > len(reqs); contended != first.shard.contended.Load() {
+		first.shard.contended.Store(contended)
+	}
 	for i, req := range reqs {
 		answers[i] = usual
 		req.answered.Store(true)
@@ -152,7 +163,7 @@ func decodeAnswers(reply any, reqs []*request, answers []answer) error {
 		if !ok || !known || index < 0 || index >= int64(len(answers)) {
 			return engine.BadReply(reply)
 		}
-		a := answer{refusal: refusal, sentAt: first.sentAt, placeMS: number(values[3])}
+		a := answer{refusal: refusal, resent: first.resent, sentAt: first.sentAt, placeMS: number(values[3])}
 		if refusal == nil {
 			a.fence = number(values[2])
 		} else {

@@ -1,7 +1,7 @@
 package lock
 
 import (
-	"crypto/sha1" //nolint:gosec // It only spreads names, and is the one hash that Redis gives scripts.
+	"crypto/sha1" // It only spreads names, and is the one hash that Redis gives scripts.
 	"sync/atomic"
 	"time"
 
@@ -20,20 +20,25 @@ const (
 type shard struct {
 	key          string
 	checkedUntil atomic.Int64 // an instant
+	contended    atomic.Bool  // many requests of its last batch met a queue
 }
 
 // shardOf picks by the first byte of the name's SHA-1.
 func (l *Locker) shardOf(name string) *shard {
-	return &l.shards[sha1.Sum([]byte(name))[0]%shardCount] //nolint:gosec // See the import.
+	return &l.shards[sha1.Sum([]byte(name))[0]%shardCount]
 }
 
-func (s *shard) call(effect engine.Effect) engine.Call {
-	return engine.Call{Key: s.key, Group: s.key, Effect: effect}
+func (s *shard) batched() engine.Call {
+	call := engine.Call{Key: s.key, Group: s.key, Effect: engine.Idempotent}
+	if s.contended.Load() {
+		call.Weight = queueWeight
+	}
+	return call
 }
 
 // replicated is for the calls on which a holder relies after a failover.
 func (s *shard) replicated() engine.Call {
-	call := s.call(engine.Idempotent)
+	call := s.batched()
 	call.Replicate = true
 	return call
 }

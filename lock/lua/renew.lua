@@ -2,15 +2,36 @@
 --
 -- KEYS   the shard
 -- ARGV   n names, then n times "lease_ms<tab>owner"; a lease of 0 repeats the last
--- Reply  lines as in batch.lua
-local queue = require('lock.queue')
+-- Reply  lines as in batch.lua, for every request; the first is 0 if all had lone records
+local lone = require('lock.lone')
+
+local RECORD = lone.STAMP .. '%s\t%s\t%s\t%s'
 
 return function(keys, args, now_us)
-  local count, indexes, leases_ms, owners = #args / 2, {}, {}, {}
+  local key, count, now_ms = keys[1], #args / 2, math.floor(now_us / 1000)
+  local records = redis.call('HMGET', key, unpack(args, 1, count))
+  local writes, lines, others, owners, leases_ms = {}, { '0' }, {}, {}, {}
   for i = 1, count do
-    indexes[i], leases_ms[i], owners[i] = i, string.match(args[count + i], '^(%d+)\t(.+)$')
+    local new_lease_ms, owner = string.match(args[count + i], '^(%d+)\t(.+)$')
+    local fence, renewed_ms, permits, lease_ms, ticket, holder = string.match(records[i] or '', lone.PATTERN)
+    if holder == owner and renewed_ms + lease_ms >= now_ms then
+      lease_ms = new_lease_ms == '0' and lease_ms or new_lease_ms
+      writes[#writes + 1] = args[i]
+      writes[#writes + 1] = string.format(RECORD, fence, now_ms, permits, lease_ms, ticket, owner)
+      lines[#lines + 1] = string.format('%d ok %s 0', i, fence)
+    else
+      others[#others + 1], owners[#owners + 1], leases_ms[i] = i, owner, new_lease_ms + 0
+    end
   end
-  return require('lock.batch')(keys[1], args, now_us, indexes, owners, function(lock, owner, i)
-    return queue.renew(lock, owner, leases_ms[i] + 0)
-  end, true)
+  if #writes > 0 then
+    redis.call('HDEL', key, '') -- for a full Redis: see store.save
+    redis.call('HSET', key, unpack(writes))
+  end
+  if #others > 0 then
+    local queue = require('lock.queue')
+    lines[1] = require('lock.batch')(key, args, now_us, others, owners, function(lock, owner, i)
+      return queue.renew(lock, owner, leases_ms[i])
+    end, true)
+  end
+  return table.concat(lines, '\n')
 end

@@ -5,7 +5,7 @@
 local plain = require('lock.plain')
 
 local PERMITS = { write = 1, read = 0 }
-local CHECK_ONE_IN = 64
+local CHECK_ONE_IN = 256
 
 return function(keys, args, now_us)
   local name, owner, mode = args[1], args[2], args[4] or 'write'
