@@ -1,0 +1,93 @@
+package sale_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/sale"
+)
+
+// loadFunctions reports false on Redis 6.2, having checked that this is why.
+func (s *shop) loadFunctions() bool {
+	s.t.Helper()
+	library, _ := lua.Library()
+	err := (*engine.Engine)(s.client).EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error {
+		return primary.FunctionLoadReplace(ctx, library.Source).Err()
+	})
+	if err != nil && strings.Contains(err.Error(), "unknown command") {
+		equal(s.t, strings.Contains(s.rdb.Info(ctx, "server").Val(), "redis_version:6."), true)
+		return false
+	}
+	is(s.t, err, nil)
+	return true
+}
+
+func (s *shop) fcall(function string, args ...any) string {
+	reply, err := s.rdb.FCall(ctx, "stockade_v1_sale_"+function, []string{s.key()}, args...).Slice()
+	if err != nil {
+		return err.Error()
+	}
+	return strings.TrimSpace(fmt.Sprintln(reply...))
+}
+
+func TestFunctionsShareStateWithGo(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *shop) {
+		if !s.loadFunctions() {
+			return
+		}
+		equal(t, s.fcall("order", "u", "1", "item", "phone", 1), "unknown_sale")
+		s.nowMS.Store(time.Now().UnixMilli())
+		s.apply(sale.Spec{Items: []sale.ItemSpec{{SKU: "phone", Stock: 100, PerBuyer: 2}, {SKU: "Zz", Stock: 9}, {SKU: "壳", Stock: 9}}})
+		if s.layout.durability == sale.Committed {
+			equal(t, strings.HasPrefix(s.fcall("order", "u", "1", "item", "phone", 1), "invalid FCALL cannot wait for SQL"), true)
+			return
+		}
+
+		cart := []any{"u", "1", "credit", "points", 5, "item", "壳", 1, "item", "phone", 1, "item", "Zz", 1, "item", "phone", "01"}
+		equal(t, s.fcall("order", cart...), "ok sold 0 0 Zz 8 phone 98 壳 8")
+		equal(t, s.fcall("order", cart...), "ok sold 1 0 Zz 8 phone 98 壳 8")
+		equal(t, must(s.Order(ctx, s.name, sale.Request{
+			Buyer: "u", ID: "1", Credits: []sale.Amount{{Balance: "points", Amount: 5}},
+			Lines: []sale.Line{{SKU: "phone", Quantity: 2}, {SKU: "Zz", Quantity: 1}, {SKU: "壳", Quantity: 1}},
+		}))(t).Replayed, true)
+		for _, step := range [][]any{
+			{"buyer_limit phone 0", "order", "u", "2", "item", "phone", 1},
+			{"unknown_item tv", "order", "u", "2", "item", "tv", 1},
+			{"ok sold 1 0", "confirm", "u", "1"},
+			{"wrong_state sold", "cancel", "u", "1"},
+			{"ok cancelled 0 0", "cancel", "u", "3"},
+			{"cancelled", "order", "u", "3", "item", "Zz", 1},
+			{"over_refund phone 2", "refund", "u", "1", "r", 1, "item", "phone", 3},
+			{"ok refunded 0 0", "refund", "u", "1", "r", 1},
+			{"invalid the id is empty", "confirm", "u"},
+			{"invalid the buyer is not valid UTF-8", "cancel", "\xed\xa0\x80", "1"},
+			{"invalid the buyer contains a control character", "cancel", "\trules", "1"},
+			{"invalid the order has no lines", "order", "u", "2"},
+			{"invalid restock must be 0 or 1", "refund", "u", "1", "r"},
+		} {
+			equal(t, s.fcall(step[1].(string), step[2:]...), step[0].(string))
+		}
+		for _, quantity := range []string{"0", "-1", "1.5", "1e2", "0x10", "nan", "", "99999999999999999999"} {
+			equal(t, s.fcall("order", "v", "1", "item", "phone", quantity), "invalid the quantity must be a whole number from 1 to 1000000000")
+		}
+
+		codes := crowd(300, func(i int) error {
+			if i%2 == 0 {
+				return errOf(s.buy(fmt.Sprint(i), "1", 1))
+			}
+			if strings.HasPrefix(s.fcall("order", i, "1", "item", "phone", 1), "ok sold 0") {
+				return nil
+			}
+			return sale.ErrSoldOut
+		})
+		equal(t, codes, map[string]int{"": 100, "sold_out": 200})
+		s.wantCounts(0, 0, 100)
+	})
+}

@@ -1,0 +1,219 @@
+package sale_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/ledger"
+	"github.com/stockade-go/stockade/ledger/sqlite"
+	"github.com/stockade-go/stockade/sale"
+)
+
+func kindsOf(events []sale.Event) string {
+	var kinds []string
+	for _, event := range events {
+		kinds = append(kinds, string(event.Kind))
+	}
+	return strings.Join(kinds, " ")
+}
+
+func (s *shop) feed(cursor string, limit int) (events []sale.Event, next string) {
+	s.t.Helper()
+	for {
+		page := must(s.Events(ctx, s.name, sale.Page{Cursor: cursor, Limit: limit}))(s.t)
+		if cursor = page.Next; len(page.Events) == 0 {
+			return events, cursor
+		}
+		equal(s.t, len(page.Events) <= limit, true)
+		events = append(events, page.Events...)
+	}
+}
+
+func TestHistoryAndFeed(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, committed)
+	s.apply(phones(5, 0, time.Minute))
+	s.apply(phones(5, 0, time.Minute))
+	grant := sale.Grant{Buyer: "u", ID: "g", Balance: "wallet", Amount: 9}
+	must(s.Grant(ctx, s.name, grant))(t)
+	must(s.buy("u", "1", 2))(t)
+	must(s.buy("u", "2", 1))(t)
+	s.advance(time.Minute)
+	must(s.Confirm(ctx, s.name, "u", "1"))(t)
+	is(t, s.rdb.Del(ctx, s.key()).Err(), nil)
+	refund := sale.Refund{Buyer: "u", ID: "1", RefundID: "r", Lines: []sale.Line{{SKU: "phone", Quantity: 1}}, Restock: true}
+	must(s.Refund(ctx, s.name, refund))(t)
+	restock := sale.Restock{ID: "r", SKU: "phone", Quantity: -1}
+	must(s.Restock(ctx, s.name, restock))(t)
+	is(t, s.Pause(ctx, s.name), nil)
+
+	history := must(s.History(ctx, s.name, "u", "1"))(t)
+	equal(t, kindsOf(history), "held expired sold refunded")
+	equal(t, *history[3].Order, must(s.Lookup(ctx, s.name, "u", "1"))(t))
+	equal(t, history[3].Refund, &refund)
+	is(t, errOf(s.History(ctx, s.name, "u", "3")), sale.ErrUnknownOrder)
+
+	events, cursor := s.feed("", 1)
+	equal(t, kindsOf(events), "applied granted held held expired sold refunded restocked paused expired")
+	equal(t, events[1].Grant, &grant)
+	equal(t, events[7].Restock, &restock)
+	is(t, s.Resume(ctx, s.name), nil)
+	events, _ = s.feed(cursor, 10)
+	equal(t, kindsOf(events), "resumed")
+	is(t, errOf(s.Events(ctx, s.name, sale.Page{Cursor: "1-0.0"})), stockade.ErrInvalid)
+}
+
+func TestHookGetsEveryEventOnceWhoeverCommits(t *testing.T) {
+	t.Parallel()
+	plain := sharedShop(t, layout{sale.Committed, 2})
+	db := sqltest.Open(t, plain.dsn)
+	must(db.ExecContext(ctx, "CREATE TABLE mine (id TEXT PRIMARY KEY)"))(t)
+	var failing atomic.Bool
+	failed := make(chan struct{})
+	signal := sync.OnceFunc(func() { close(failed) })
+	hooked := plain.open(ledger.Config{OnCommit: func(ctx context.Context, tx *sql.Tx, events []sale.Event) error {
+		for _, event := range events {
+			if _, err := tx.ExecContext(ctx, "INSERT INTO mine VALUES (?)", event.ID); err != nil {
+				return err
+			}
+		}
+		if failing.Load() {
+			signal()
+			return errors.New("my table is locked")
+		}
+		return nil
+	}})
+	plain.apply(phones(1000, 0, 0))
+	equal(t, crowd(400, func(i int) error { return errOf([]*shop{plain, hooked}[i%2].buy(fmt.Sprint(i), "1", 1)) }), map[string]int{"": 400})
+
+	failing.Store(true)
+	answer := make(chan error)
+	go func() { answer <- errOf(hooked.buy("late", "1", 1)) }()
+	<-failed
+	for {
+		if err := must(hooked.Health(ctx, hooked.name))(t).Err; err != nil && strings.Contains(err.Error(), "my table is locked") {
+			break
+		}
+	}
+	failing.Store(false)
+	is(t, <-answer, nil)
+
+	hooked.wantCounts(599, 0, 401)
+	is(t, hooked.client.Close(ctx), nil)
+	events, _ := plain.feed("", 37)
+	var rows int
+	is(t, db.QueryRowContext(ctx, "SELECT count(*) FROM mine").Scan(&rows), nil)
+	equal(t, [2]int{rows, len(events)}, [2]int{402, 402})
+}
+
+func TestAuditFindsDamage(t *testing.T) {
+	t.Parallel()
+	for _, damage := range []struct {
+		layout  layout
+		command []any
+		want    string
+	}{
+		{redisOnly, []any{"HDEL", "u1"}, "its orders add up to 0 and 1"},
+		{redisOnly, []any{"HSET", "\ti:phone", "4,0,2,1,0,0,0,5,0"}, "stock is 5, but 4 are available"},
+		{committed, []any{"HDEL", "u1"}, `order "1" of buyer "u1": Redis has nothing`},
+		{committed, []any{"HSET", "u1", "c2,1800000000000,0\t1:iphone\t\t1"}, "Redis has cancelled"},
+		{committed, []any{"HSET", "u9", "s1,1800000000000,0\t1:iphone\t\t1"}, "the ledger has nothing"},
+		{committed, []any{"HSET", "\ti:phone", "4,0,1,1,0,0,0,5,0"}, `item "phone": Redis has`},
+		{committed, []any{"HSET", "\tb:u1", "8:bwallet"}, "Redis has 8; the ledger has 9"},
+	} {
+		s := sharedShop(t, damage.layout)
+		s.apply(phones(5, 0, 0))
+		must(s.buy("u1", "1", 1))(t)
+		must(s.buy("u2", "1", 1))(t)
+		must(s.Grant(ctx, s.name, sale.Grant{Buyer: "u1", ID: "g", Balance: "wallet", Amount: 9}))(t)
+		is(t, s.rdb.Do(ctx, append([]any{damage.command[0], s.key()}, damage.command[1:]...)...).Err(), nil)
+		audit := must(s.Audit(ctx, s.name, sale.AuditOptions{}))(t)
+		if audit.MismatchCount != 1 || !strings.Contains(audit.Mismatches[0], damage.want) {
+			t.Errorf("after %q got %q, want %q", damage.command, audit.Mismatches, damage.want)
+		}
+		if damage.layout == committed {
+			equal(t, must(s.Rebuild(ctx, s.name, sale.RebuildOptions{}))(t), sale.Rebuilt{Orders: 2})
+			s.wantCounts(3, 0, 2)
+		}
+	}
+}
+
+func TestAuditDuringASaleRaisesNoFalseAlarm(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *shop) {
+		s.apply(phones(1e6, 0, time.Hour))
+		var audited atomic.Bool
+		var audits []sale.Audit
+		codes := crowd(9, func(caller int) (err error) {
+			if caller == 0 {
+				defer audited.Store(true)
+				for len(audits) < 3 && err == nil {
+					var audit sale.Audit
+					audit, err = s.Audit(ctx, s.name, sale.AuditOptions{})
+					audits = append(audits, audit)
+				}
+			}
+			for i := 0; caller > 0 && i < 200 && !audited.Load() && err == nil; i++ {
+				buyer, id := fmt.Sprint(caller, i/2), fmt.Sprint(i)
+				err = errors.Join(
+					errOf(s.buy(buyer, id, 1)),
+					errOf(s.Grant(ctx, s.name, sale.Grant{Buyer: buyer, ID: id, Balance: "wallet", Amount: 1})),
+					errOf(s.Confirm(ctx, s.name, buyer, id)))
+			}
+			return err
+		})
+		equal(t, codes, map[string]int{"": 9})
+		for _, audit := range audits {
+			equal(t, audit.Mismatches, []string{})
+		}
+	})
+}
+
+func TestSaleRefusesAnotherLedgerOrPrefix(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, committed)
+	s.apply(phones(5, 0, 0))
+	for _, edit := range []func(*shop){
+		func(other *shop) { other.dsn = "" },
+		func(other *shop) { other.dsn = sqltest.NewSQLite(t) },
+		func(other *shop) { other.prefix += "typo:" },
+	} {
+		other := *s
+		edit(&other)
+		is(t, errOf(other.open(ledgerDefaults).buy("u", "1", 1)), sale.ErrWrongLedger)
+	}
+	s.wantCounts(5, 0, 0)
+	equal(t, must(s.Health(ctx, s.name))(t).Rebuilds, 0)
+}
+
+func TestCloseCopiesWhatWasWrittenBehind(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, layout{sale.WriteBehind, 1})
+	s.apply(phones(500, 0, 0))
+	crowd(500, func(i int) error { return errOf(s.buy(fmt.Sprint(i), "1", 1)) })
+	is(t, s.client.Close(ctx), nil)
+	is(t, errOf(s.buy("u", "1", 1)), stockade.ErrClosed)
+	is(t, s.rdb.Del(ctx, s.key()).Err(), nil)
+	s.open(ledgerDefaults).wantCounts(0, 0, 500)
+}
+
+func TestDeleteRefusesWhileTheLedgerIsDown(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, layout{sale.WriteBehind, 1})
+	s.apply(phones(5, 0, 0))
+	closed := must(sqlite.Open(ctx, s.dsn, ledgerDefaults))(t)
+	cut := must(sale.New(newClient(t, s.rdb, stockade.Config{Prefix: s.prefix, Timeout: 2 * time.Second}), sale.Config{Ledger: closed, Passive: true}))(t)
+	is(t, closed.Close(), nil)
+	must(cut.Order(ctx, s.name, sale.Request{Buyer: "u", ID: "1", Lines: []sale.Line{{SKU: "phone", Quantity: 1}}}))(t)
+	is(t, cut.Delete(ctx, s.name, sale.DeleteOptions{}), sale.ErrUncopied)
+	equal(t, must(cut.Health(ctx, s.name))(t).Backlog > 0, true)
+	s.wantCounts(4, 0, 1)
+}
