@@ -43,10 +43,17 @@ func each(t *testing.T, test func(t *testing.T, f *fixture)) {
 
 func open(t testing.TB, dsn string, config ledger.Config) *ledger.Ledger {
 	t.Helper()
-	l, err := ledgerdsn.Open(t.Context(), dsn, config)
+	l, err := tryOpen(t, dsn, config)
 	check(t, err)
-	t.Cleanup(func() { _ = l.Close() })
 	return l
+}
+
+func tryOpen(t testing.TB, dsn string, config ledger.Config) (*ledger.Ledger, error) {
+	l, err := ledgerdsn.Open(t.Context(), dsn, config)
+	if err == nil {
+		t.Cleanup(func() { _ = l.Close() })
+	}
+	return l, err
 }
 
 func newFixture(t testing.TB, dsn string, config ledger.Config) *fixture {

@@ -17,7 +17,8 @@ var (
 
 	// A lax sql_mode would cut values short or pick another engine, and say nothing.
 	sessionSettings = fmt.Sprintf("SET SESSION autocommit = 1, completion_type = 'NO_CHAIN', sql_select_limit = 18446744073709551615,"+
-		" sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', net_read_timeout = %d, net_write_timeout = %[1]d", idleSeconds)
+		" default_storage_engine = InnoDB, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',"+
+		" net_read_timeout = %d, net_write_timeout = %[1]d", idleSeconds)
 
 	// MySQL has no idle timeout for transactions alone, so each sets the session's.
 	// READ COMMITTED takes no gap locks, which would let neighbouring shards deadlock.

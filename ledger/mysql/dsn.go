@@ -37,6 +37,9 @@ func newConnector(dsn string) (connector, error) {
 }
 
 func parse(dsn string) (*mysql.Config, error) {
+	if strings.Contains(dsn, "?strict=") || strings.Contains(dsn, "&strict=") {
+		return nil, engine.Invalidf("the MySQL driver no longer has the option strict") // and would panic
+	}
 	if !strings.Contains(dsn, "://") {
 		options, err := mysql.ParseDSN(dsn)
 		if err != nil {
