@@ -23,21 +23,15 @@ type cursorRow struct {
 	orderBase, orders int64
 }
 
-func (s *store) cursorColumns() string {
-	return "epoch, seq, entry_id, hooked_seq, lease_until_ms > " + s.db.NowMillis + ", deleted, order_base, orders"
-}
-
-func (c *cursorRow) targets() []any {
-	return []any{&c.Epoch, &c.Seq, &c.EntryID, &c.Hooked, &c.Leased, &c.Deleted, &c.orderBase, &c.orders}
-}
-
 func (c *cursorRow) owns(orderNo int64) bool {
 	return orderNo > c.orderBase && orderNo <= c.orderBase+c.orders
 }
 
 func (s *store) selectCursor(ctx context.Context, q querier, shard journal.Shard, suffix string) (cursor cursorRow, err error) {
-	query := statement("SELECT "+s.cursorColumns()+" FROM stockade_cursors"+ofShard+suffix, shard.Sale, shard.Index)
-	err = s.one(ctx, q, query, journal.ErrNoSale, cursor.targets()...)
+	query := statement("SELECT epoch, seq, entry_id, hooked_seq, lease_until_ms > "+s.db.NowMillis+
+		", deleted, order_base, orders FROM stockade_cursors"+ofShard+suffix, shard.Sale, shard.Index)
+	err = s.one(ctx, q, query, journal.ErrNoSale,
+		&cursor.Epoch, &cursor.Seq, &cursor.EntryID, &cursor.Hooked, &cursor.Leased, &cursor.Deleted, &cursor.orderBase, &cursor.orders)
 	return cursor, err
 }
 

@@ -63,22 +63,11 @@ func (s *store) find(ctx context.Context, q querier, name string) (sale journal.
 	return sale, err
 }
 
-func (s *store) List(ctx context.Context) ([]journal.Listed, error) {
-	var (
-		listed []journal.Listed
-		sale   journal.Sale
-		cursor cursorRow
-	)
-	query := statement("SELECT " + saleColumns + ", " + s.cursorColumns() +
-		" FROM stockade_sales JOIN stockade_cursors USING (sale_id) WHERE live_name IS NOT NULL ORDER BY live_name, shard")
-	err := s.each(ctx, s.readers, query, append(saleTargets(&sale), cursor.targets()...), func() {
-		if len(listed) == 0 || listed[len(listed)-1].ID != sale.ID {
-			listed = append(listed, journal.Listed{Sale: sale})
-		}
-		last := &listed[len(listed)-1]
-		last.Cursors = append(last.Cursors, cursor.Cursor)
-	})
-	return listed, err
+func (s *store) List(ctx context.Context) (sales []journal.Sale, err error) {
+	var row journal.Sale
+	query := statement("SELECT " + saleColumns + " FROM stockade_sales WHERE live_name IS NOT NULL ORDER BY live_name")
+	err = s.each(ctx, s.readers, query, saleTargets(&row), func() { sales = append(sales, row) })
+	return sales, err
 }
 
 func (s *store) Delete(ctx context.Context, sale int64) error {

@@ -41,7 +41,7 @@ func TestSales(t *testing.T) {
 		f.commit(created(order("ann", "1")))
 		listed, err := f.List(ctx)
 		check(t, err)
-		equal(t, listed, []journal.Listed{{Sale: first, Cursors: []journal.Cursor{{Seq: 1, EntryID: entry(1).ID}, {}}}})
+		equal(t, listed, []journal.Sale{first})
 
 		check(t, f.Delete(ctx, first.ID))
 		_, err = f.Find(ctx, "618")
@@ -56,7 +56,7 @@ func TestSales(t *testing.T) {
 		check(t, f.Delete(ctx, first.ID))
 		listed, err = f.List(ctx)
 		check(t, err)
-		equal(t, listed, []journal.Listed{{Sale: second, Cursors: []journal.Cursor{{}}}})
+		equal(t, listed, []journal.Sale{second})
 	})
 }
 

@@ -56,12 +56,6 @@ type Cursor struct {
 	Deleted bool
 }
 
-// Listed is a sale with the cursor of each shard.
-type Listed struct {
-	Sale
-	Cursors []Cursor
-}
-
 // Entry is one script call's changes. Seq counts from 1 with no gaps.
 type Entry struct {
 	Seq int64
@@ -135,7 +129,7 @@ type Store[Order, Event any] interface {
 	// Find returns the sale with a name that is not deleted, or ErrNoSale.
 	Find(ctx context.Context, name string) (Sale, error)
 	// List returns all sales that are not deleted.
-	List(ctx context.Context) ([]Listed, error)
+	List(ctx context.Context) ([]Sale, error)
 	// Delete marks a sale's cursors Deleted and frees its name. It can be repeated.
 	Delete(ctx context.Context, sale int64) error
 

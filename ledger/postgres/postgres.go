@@ -61,6 +61,9 @@ func parse(dsn string) (*pgx.ConnConfig, error) {
 			return nil, engine.Invalidf("a PostgreSQL URL starts with postgres://, not %s://", parsed.Scheme)
 		}
 		dsn = "postgres://" + rest
+		if parsed.User != nil {
+			dsn = parsed.String() // escapes an @ in the password, where pgx would start the host
+		}
 	}
 	options, err := pgx.ParseConfig(dsn)
 	if err != nil {
