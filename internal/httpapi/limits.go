@@ -1,0 +1,193 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/limit"
+)
+
+type limitRule struct {
+	Name      string          `json:"name" doc:"Whatever uses the same name and key shares one count."`
+	Algorithm limit.Algorithm `json:"algorithm,omitempty" enum:"token-bucket,fixed-window,sliding-window,sliding-log" doc:"token-bucket by default, or fixed-window with a calendar."`
+	Limit     *int64          `json:"limit" nullable:"false"`
+	Window    duration        `json:"window,omitempty" example:"1m"`
+	Burst     int64           `json:"burst,omitempty" doc:"The size of a token bucket; the limit by default."`
+	Calendar  limit.Period    `json:"calendar,omitempty" enum:"hour,day,week,month" doc:"In place of the window."`
+	Zone      string          `json:"zone,omitempty" example:"Asia/Shanghai" doc:"The calendar's time zone; UTC by default."`
+	Key       string          `json:"key,omitempty" doc:"The request's by default."`
+}
+
+// limitTarget is the counts that a request is about.
+type limitTarget struct {
+	Key   string      `json:"key,omitempty" doc:"Required, unless every rule has its own."`
+	Rules []limitRule `json:"rules"`
+}
+
+type peekRequest struct {
+	limitTarget
+	Cost        *int64             `json:"cost,omitempty" doc:"1 by default."`
+	OnOutage    limit.OutagePolicy `json:"on_outage,omitempty" enum:"fail,allow,deny,local" doc:"What to answer when Redis cannot; fail by default."`
+	OutageAfter duration           `json:"outage_after,omitempty" example:"1s" doc:"How long Redis gets before on_outage decides."`
+}
+
+type takeRequest struct {
+	peekRequest
+	ID   string   `json:"id,omitempty" doc:"Makes the take safe to repeat, and refundable."`
+	Wait duration `json:"wait,omitempty" example:"2s" doc:"How long to wait for room, up to 5m."`
+}
+
+func (in *takeRequest) patience() duration { return in.Wait }
+
+type limitRefundRequest struct {
+	limitTarget
+	ID    string `json:"id" doc:"The take's."`
+	Units int64  `json:"units,omitempty" doc:"All of the take by default."`
+}
+
+type decision struct {
+	Allowed      bool         `json:"allowed"`
+	Remaining    int64        `json:"remaining" doc:"The least that any rule has left."`
+	RetryAfterMS int64        `json:"retry_after_ms" doc:"How long until a refused cost fits; 0 when allowed, or with never."`
+	ResetAfterMS int64        `json:"reset_after_ms"`
+	RefusedBy    string       `json:"refused_by,omitempty"`
+	Never        bool         `json:"never,omitempty" doc:"The cost is more than the rule can ever allow."`
+	Replayed     bool         `json:"replayed,omitempty"`
+	Outage       string       `json:"outage,omitempty" doc:"Why Redis did not decide, when on_outage did."`
+	Rules        []ruleStatus `json:"rules"`
+}
+
+func (d *decision) grade() string {
+	if d.Allowed {
+		return "ok"
+	}
+	return "rate_limited"
+}
+
+type ruleStatus struct {
+	Name         string `json:"name"`
+	Remaining    int64  `json:"remaining"`
+	RetryAfterMS int64  `json:"retry_after_ms"`
+	ResetAfterMS int64  `json:"reset_after_ms"`
+	Never        bool   `json:"never,omitempty"`
+}
+
+type limitRefund struct {
+	Units    int64        `json:"units" doc:"The most that any rule got back."`
+	Replayed bool         `json:"replayed"`
+	Rules    []ruleStatus `json:"rules"`
+}
+
+func decisionOf(d limit.Decision) decision {
+	return decision{
+		Allowed: d.Allowed, Remaining: d.Remaining, RetryAfterMS: milliseconds(d.RetryAfter), ResetAfterMS: milliseconds(d.ResetAfter),
+		RefusedBy: d.RefusedBy, Never: d.Never, Replayed: d.Replayed, Outage: detailOf(d.Outage), Rules: statusesOf(d.Rules),
+	}
+}
+
+func statusesOf(rules []limit.RuleStatus) []ruleStatus {
+	statuses := make([]ruleStatus, len(rules))
+	for i, r := range rules {
+		statuses[i] = ruleStatus{
+			Name: r.Name, Remaining: r.Remaining, RetryAfterMS: milliseconds(r.RetryAfter), ResetAfterMS: milliseconds(r.ResetAfter), Never: r.Never,
+		}
+	}
+	return statuses
+}
+
+// limiter returns the Limiter of the rules, and their own keys as options.
+func (in *limitTarget) limiter(client *stockade.Client, config limit.Config) (_ *limit.Limiter, keys []limit.Option, err error) {
+	config.Rules = make([]limit.Rule, len(in.Rules))
+	for i, r := range in.Rules {
+		if r.Limit == nil {
+			return nil, nil, badField(fmt.Sprintf("rules[%d].limit", i), "is missing")
+		}
+		config.Rules[i] = limit.Rule{
+			Name: r.Name, Algorithm: r.Algorithm, Limit: *r.Limit, Window: time.Duration(r.Window), Burst: r.Burst, Calendar: r.Calendar, Zone: r.Zone,
+		}
+		if r.Key != "" {
+			keys = append(keys, limit.RuleKey(r.Name, r.Key))
+		}
+	}
+	limiter, err := limit.New(client, config)
+	return limiter, keys, err
+}
+
+func (in *peekRequest) config() limit.Config {
+	return limit.Config{OnOutage: in.OnOutage, OutageAfter: time.Duration(in.OutageAfter)}
+}
+
+func orOne(given *int64) int64 {
+	if given == nil {
+		return 1
+	}
+	return *given
+}
+
+func (s *Server) addLimitRoutes() {
+	handle(s, route{
+		pattern: "POST /v1/limits/take", name: "take_limit", role: application,
+		summary: "Charge every rule if all have room. A refusal is 200 too",
+	}, s.take)
+	handle(s, route{
+		pattern: "POST /v1/limits/peek", name: "peek_limit", role: application,
+		summary: "Ask whether a take would pass, and charge nothing",
+	}, func(ctx context.Context, _ string, in *peekRequest) (decision, error) {
+		limiter, keys, err := in.limiter(s.client, in.config())
+		if err != nil {
+			return decision{}, err
+		}
+		d, err := limiter.Peek(ctx, in.Key, orOne(in.Cost), keys...)
+		return decisionOf(d), err
+	})
+	handle(s, route{
+		pattern: "POST /v1/limits/refund", name: "refund_limit", role: application,
+		summary: "Give back a take that had an id",
+	}, func(ctx context.Context, _ string, in *limitRefundRequest) (limitRefund, error) {
+		limiter, keys, err := in.limiter(s.client, limit.Config{})
+		if err != nil {
+			return limitRefund{}, err
+		}
+		refund, err := limiter.Refund(ctx, in.Key, in.ID, in.Units, keys...)
+		return limitRefund{Units: refund.Units, Replayed: refund.Replayed, Rules: statusesOf(refund.Rules)}, err
+	})
+	handle(s, route{
+		pattern: "POST /v1/limits/reset", name: "reset_limit", role: application,
+		summary: "Forget what was taken under each of these rules",
+	}, func(ctx context.Context, _ string, in *limitTarget) (nothing, error) {
+		limiter, keys, err := in.limiter(s.client, limit.Config{})
+		if err != nil {
+			return nothing{}, err
+		}
+		return nothing{}, limiter.Reset(ctx, in.Key, keys...)
+	})
+}
+
+func (s *Server) take(ctx context.Context, _ string, in *takeRequest) (decision, error) {
+	limiter, options, err := in.limiter(s.client, in.config())
+	if err != nil {
+		return decision{}, err
+	}
+	if in.ID != "" {
+		options = append(options, limit.ID(in.ID))
+	}
+	giveUpAt := time.Now().Add(time.Duration(in.Wait))
+	d, err := limiter.Take(ctx, in.Key, orOne(in.Cost), options...)
+	if err == nil && !d.Allowed && !d.Never && d.RetryAfter < time.Duration(in.Wait) {
+		if d, err = limiter.Wait(softDeadline{ctx, giveUpAt}, in.Key, orOne(in.Cost), options...); errors.Is(err, limit.ErrLimited) {
+			err = nil
+		}
+	}
+	return decisionOf(d), err
+}
+
+// softDeadline tells Limiter.Wait when to give up, but lets a take that was sent finish.
+type softDeadline struct {
+	context.Context
+	at time.Time
+}
+
+func (c softDeadline) Deadline() (time.Time, bool) { return c.at, true }

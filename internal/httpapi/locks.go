@@ -1,0 +1,133 @@
+package httpapi
+
+import (
+	"context"
+	"time"
+
+	"github.com/stockade-go/stockade/lock"
+)
+
+type acquireRequest struct {
+	Name    string    `json:"name"`
+	Also    []string  `json:"also,omitempty" doc:"More names, taken all or none."`
+	Lease   duration  `json:"lease,omitempty" example:"30s" doc:"30s by default. Renew the lock before it ends."`
+	Wait    duration  `json:"wait,omitempty" example:"5s" doc:"How long to queue, up to 5m. By default a busy lock is refused at once."`
+	Mode    lock.Mode `json:"mode,omitempty" enum:"write,read,semaphore" doc:"write by default, or semaphore with permits."`
+	Permits *int      `json:"permits,omitempty" doc:"How many may hold a semaphore."`
+	Owner   string    `json:"owner,omitempty" doc:"Unique to this holder. Repeating a request with it gives the same grant. The default is random."`
+}
+
+func (in *acquireRequest) patience() duration { return in.Wait }
+
+type renewRequest struct {
+	Name  string   `json:"name"`
+	Also  []string `json:"also,omitempty"`
+	Owner string   `json:"owner"`
+	Lease duration `json:"lease,omitempty" example:"30s" doc:"The last lease by default."`
+}
+
+type releaseRequest struct {
+	Name  string   `json:"name"`
+	Also  []string `json:"also,omitempty"`
+	Owner string   `json:"owner"`
+}
+
+type lockGrant struct {
+	Owner  string           `json:"owner"`
+	Fence  int64            `json:"fence" doc:"Higher than that of any earlier grant of the name."`
+	Fences map[string]int64 `json:"fences,omitempty" doc:"Each name's own fence, when there are several."`
+}
+
+func grantOf(grant lock.Grant) lockGrant {
+	if len(grant.Fences) == 1 {
+		grant.Fences = nil
+	}
+	return lockGrant(grant)
+}
+
+type lockQuery struct {
+	Name string `json:"name"`
+}
+
+type lockNames struct {
+	Locks []string `json:"locks"`
+}
+
+type lockState struct {
+	Holders []lockEntry `json:"holders"`
+	Waiters []lockEntry `json:"waiters" doc:"In the order in which they will be served."`
+	More    int         `json:"more,omitempty" doc:"How many are not listed."`
+}
+
+type lockEntry struct {
+	Owner       string    `json:"owner"`
+	Mode        lock.Mode `json:"mode" enum:"write,read,semaphore"`
+	Permits     int       `json:"permits,omitempty"`
+	Fence       int64     `json:"fence,omitempty"`
+	ExpiresInMS int64     `json:"expires_in_ms"`
+}
+
+func entriesOf(entries []lock.Entry) (converted []lockEntry) {
+	for _, e := range entries {
+		converted = append(converted, lockEntry{Owner: e.Owner, Mode: e.Mode, Permits: e.Permits, Fence: e.Fence, ExpiresInMS: milliseconds(e.ExpiresIn)})
+	}
+	return converted
+}
+
+func (s *Server) addLockRoutes() {
+	handle(s, route{
+		pattern: "POST /v1/locks/acquire", name: "acquire_lock", role: application,
+		summary: "Acquire a lock. A waiter that disconnects leaves the queue",
+	}, s.acquire)
+	handle(s, route{
+		pattern: "POST /v1/locks/renew", name: "renew_lock", role: application,
+		summary: "Restart a lock's lease",
+	}, func(ctx context.Context, _ string, in *renewRequest) (lockGrant, error) {
+		grant, err := s.locks.Renew(ctx, in.Owner, time.Duration(in.Lease), append(in.Also, in.Name)...)
+		return grantOf(grant), err
+	})
+	handle(s, route{
+		pattern: "POST /v1/locks/release", name: "release_lock", role: application,
+		summary: "Release a lock",
+	}, func(ctx context.Context, _ string, in *releaseRequest) (nothing, error) {
+		return nothing{}, s.locks.Release(ctx, in.Owner, append(in.Also, in.Name)...)
+	})
+	handle(s, route{
+		pattern: "GET /v1/locks", name: "list_locks", role: application,
+		summary: "List the locks that are in use",
+	}, func(ctx context.Context, _ string, _ *nothing) (lockNames, error) {
+		names, err := s.locks.Names(ctx)
+		return lockNames{Locks: names}, err
+	})
+	handle(s, route{
+		pattern: "GET /v1/locks/show", name: "show_lock", role: application,
+		summary: "Read who holds a lock and who waits for it",
+	}, func(ctx context.Context, _ string, in *lockQuery) (lockState, error) {
+		state, err := s.locks.Show(ctx, in.Name)
+		return lockState{Holders: entriesOf(state.Holders), Waiters: entriesOf(state.Waiters), More: state.More}, err
+	})
+}
+
+func (s *Server) acquire(ctx context.Context, _ string, in *acquireRequest) (lockGrant, error) {
+	options := append(make([]lock.Option, 0, 6),
+		lock.Also(in.Also...), lock.Lease(time.Duration(in.Lease)), lock.Wait(time.Duration(in.Wait)), lock.Owner(in.Owner))
+	switch {
+	case in.Mode != "" && in.Mode != lock.ModeWrite && in.Mode != lock.ModeRead && in.Mode != lock.ModeSemaphore:
+		return lockGrant{}, badField("mode", "is %.40q; it must be write, read or semaphore", in.Mode)
+	case in.Permits != nil && in.Mode != "" && in.Mode != lock.ModeSemaphore:
+		return lockGrant{}, badField("permits", "is for a semaphore, but the mode is %s", in.Mode)
+	case in.Permits != nil:
+		options = append(options, lock.Permits(*in.Permits))
+	case in.Mode == lock.ModeSemaphore:
+		return lockGrant{}, badField("permits", "is missing, and a semaphore needs it")
+	case in.Mode == lock.ModeRead:
+		options = append(options, lock.Read())
+	}
+	grant, err := s.locks.Grant(ctx, in.Name, options...)
+	if err == nil && in.Owner == "" && ctx.Err() != nil {
+		// The caller left as its turn came, and nobody else knows the owner.
+		_ = s.locks.Release(context.WithoutCancel(ctx), grant.Owner, append(in.Also, in.Name)...)
+		return lockGrant{}, ctx.Err()
+	}
+	return grantOf(grant), err
+}

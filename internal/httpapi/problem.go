@@ -1,0 +1,95 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/sale"
+)
+
+// problem is an RFC 9457 problem document. Its type is always the default, about:blank.
+type problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Code   string `json:"code" doc:"A stable name, such as sold_out. Act on this, not on the detail."`
+	Detail string `json:"detail"`
+
+	Field     string     `json:"field,omitempty" doc:"Where the input is wrong, such as lines[0].quantity."`
+	Name      string     `json:"name,omitempty" doc:"The SKU or balance that caused a refusal."`
+	Remaining *int64     `json:"remaining,omitempty" doc:"What is left, for sold_out, buyer_limit, insufficient_balance and over_refund."`
+	State     sale.State `json:"state,omitempty" doc:"The order's state, for wrong_state and refund_due."`
+	Value     *int64     `json:"value,omitempty" doc:"The counter's value, for out_of_bounds."`
+}
+
+func (p *problem) Error() string { return p.Detail }
+
+func newProblem(status int, code, detail string) *problem {
+	return &problem{Title: http.StatusText(status), Status: status, Code: code, Detail: detail}
+}
+
+func unauthorized(detail string) *problem {
+	return newProblem(http.StatusUnauthorized, "unauthorized", detail)
+}
+
+func forbidden(detail string) *problem { return newProblem(http.StatusForbidden, "forbidden", detail) }
+
+func unavailable(detail string) *problem {
+	return newProblem(http.StatusServiceUnavailable, "unavailable", detail)
+}
+
+func overloaded(detail string) *problem {
+	return newProblem(http.StatusServiceUnavailable, "overloaded", detail)
+}
+
+func malformed(detail string) *problem { return newProblem(http.StatusBadRequest, "invalid", detail) }
+
+// badField says what is wrong with a field; the text goes on from its name.
+func badField(field, format string, args ...any) *problem {
+	p := newProblem(http.StatusUnprocessableEntity, "invalid", field+" "+fmt.Sprintf(format, args...))
+	p.Field = field
+	return p
+}
+
+// problemOf converts any error of a feature.
+func problemOf(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	coded := func(status int) *problem { return newProblem(status, stockade.Code(err), err.Error()) }
+	switch {
+	case errors.Is(err, stockade.ErrOutcomeUnknown), errors.Is(err, stockade.ErrUnavailable):
+		return coded(http.StatusServiceUnavailable)
+	case errors.Is(err, stockade.ErrRefused):
+		return withRefusal(coded(http.StatusConflict), err)
+	case errors.Is(err, stockade.ErrNotFound):
+		return coded(http.StatusNotFound)
+	case errors.Is(err, stockade.ErrInvalid):
+		p := coded(http.StatusUnprocessableEntity)
+		if item, ok := errors.AsType[*sale.ItemError](err); ok {
+			p.Field = fmt.Sprintf("items[%d]", item.Index)
+		}
+		return p
+	case errors.Is(err, context.DeadlineExceeded):
+		return unavailable("Redis or the ledger did not answer in time")
+	case errors.Is(err, context.Canceled):
+		return unavailable("the server is stopping, or the client left")
+	}
+	// Nothing says that the call did not take effect.
+	return newProblem(http.StatusServiceUnavailable, "outcome_unknown", err.Error())
+}
+
+func withRefusal(p *problem, err error) *problem {
+	if errors.Is(err, sale.ErrRefundDue) {
+		p.State = sale.RefundDue
+	} else if refusal, ok := errors.AsType[*sale.RefusalError](err); ok {
+		p.Name, p.State = refusal.Name, refusal.State
+		switch p.Code {
+		case "sold_out", "buyer_limit", "insufficient_balance", "over_refund":
+			p.Remaining = &refusal.Remaining
+		}
+	}
+	return p
+}
