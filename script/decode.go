@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // ErrDecode means that a reply does not fit a Go type. The script has run.
@@ -70,6 +71,8 @@ func decode(value any, target reflect.Value) error {
 	case *any:
 		*typed = value
 		return nil
+	case *time.Duration:
+		return errors.New("a time.Duration would take the number as nanoseconds; decode an integer")
 	case encoding.TextUnmarshaler:
 		if scalar {
 			return typed.UnmarshalText([]byte(text))

@@ -23,7 +23,7 @@ var writeForms = strings.Split(`SET s v|SET k v|SET k v NX|SET s v XX|SET s v KE
 	`SET k v NX PX 500000|SETNX k v|SETEX k ttl v|PSETEX k 900000 v|GETSET s v|GETDEL s|GETEX s PERSIST|GETEX s EX ttl|`+
 	`GETEX s PXAT at|MSET k v k v|MSETNX k v k v|INCR s|DECR s|INCRBY s n|DECRBY s n|INCRBYFLOAT s f|APPEND s v|`+
 	`SETRANGE s n v|SETBIT s bit 1|SETBIT s bit 0|PFADD s v v|`+
-	`HSET h v v|HSET h v v v v|HMSET h v v v v|HSETNX h v v|HDEL h v|HDEL h v v v v v|HINCRBY h v n|HINCRBYFLOAT h v f|HSET h v|`+
+	`HSET h v v|HSET h v v v v|HMSET h v v v v|HSETNX h v v|HDEL h v|HDEL h v v v v v|HINCRBY h v n|HINCRBYFLOAT h v 0.1|HSET h v|`+
 	`SADD e v|SADD e v v v|SREM e v|SREM e v v v v v|SPOP e|SPOP e n|SMOVE e e v|SINTERSTORE k e e|SUNIONSTORE k e e|SDIFFSTORE k e e|`+
 	`ZADD z f v|ZADD z f v f v|ZADD z NX f v|ZADD z XX CH f v f v|ZADD z GT f v|ZADD z INCR f v|ZINCRBY z f v|ZREM z v|`+
 	`ZREM z v v v v v|ZPOPMIN z|ZPOPMAX z n|ZPOPMIN z n|ZREMRANGEBYRANK z n n|ZREMRANGEBYSCORE z f f|ZREMRANGEBYSCORE z -inf (1|`+

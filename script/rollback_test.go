@@ -43,6 +43,7 @@ func TestFailuresAreRolledBackAndLocated(t *testing.T) {
 		{"set_repl", deduct + "redis.set_repl(redis.REPL_NONE)", 2, "set_repl"},
 		{"Valkey's name", "server.call('DEL', KEYS[1], KEYS[2])\nerror('no')", 2, "^no$"},
 		{"emptied key", "redis.call('RPOP', KEYS[2])\nredis.call('SET', KEYS[2], 1)\nerror('no')", 3, "^no$"},
+		{"infinite increment", deduct + "redis.call('HINCRBYFLOAT', KEYS[3], 'a', '-inf')", 2, "Infinity"},
 		{"undeclared code", "-- @code 1 ok\n" + deduct + "return 2", 3, "reply 2 is not a @code"},
 		{"write when read-only", "-- @readonly\n" + deduct, 2, "read-only"},
 		{"BOM and CRLF", "\ufeff-- note\r\n" + deduct + "\r\nerror('no') -- end", 4, "^no$"},

@@ -74,7 +74,7 @@ func (c *checker) redisCall(line int, args []value, protected bool) value {
 
 	r := &reply{command: name}
 	if len(args) > 0 {
-		r.key = args[0].name
+		r.key = args[0].identity()
 	}
 	if !lookups[name] {
 		c.probedKeys[r.key] = true
@@ -132,10 +132,40 @@ func (c *checker) checkCommand(line int, name string, args []value) {
 	switch {
 	case forbidden[name]:
 		c.report(line, Unavailable, name+" is not allowed in a script", "send it from the client; a script is atomic without MULTI")
+	case len(args) > 0 && (name == "HGETALL" || hashWrites[name]):
+		c.noteHash(line, name, args)
 	case wholeCollections[name] != "":
-		c.report(line, WholeCollection, name+" goes through a whole collection, and blocks Redis for as long as that takes", wholeCollections[name])
+		c.reportWhole(line, name, wholeCollections[name])
 	case wholeRange && (name == "LRANGE" || name == "ZRANGE" || name == "ZREVRANGE"):
-		c.report(line, WholeCollection, name+" 0 -1 goes through a whole collection, and blocks Redis for as long as that takes", "read a bounded range")
+		c.reportWhole(line, name+" 0 -1", "read a bounded range")
+	}
+}
+
+func (c *checker) reportWhole(line int, command, fix string) {
+	c.report(line, WholeCollection, command+" goes through a whole collection, and blocks Redis for as long as that takes", fix)
+}
+
+func (c *checker) noteHash(line int, name string, args []value) {
+	key := args[0].identity()
+	if c.hashes[key] == nil {
+		c.hashes[key] = &hash{}
+	}
+	h := c.hashes[key]
+	if name == "HGETALL" {
+		h.readWholeAt = append(h.readWholeAt, line)
+	}
+	for i := 1; i < len(args); i += 2 {
+		h.namedFields, h.otherFields = h.namedFields || args[i].literal, h.otherFields || !args[i].literal
+	}
+}
+
+func (c *checker) checkHashes() {
+	for _, h := range c.hashes {
+		for _, line := range h.readWholeAt {
+			if h.otherFields || !h.namedFields {
+				c.reportWhole(line, "HGETALL", wholeCollections["HGETALL"])
+			}
+		}
 	}
 }
 

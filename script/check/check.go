@@ -63,7 +63,9 @@ func (f Finding) String() string {
 func Script(file string, text []byte) []Finding {
 	c := checker{file: file, seen: map[Finding]bool{}}
 	c.check(text)
-	slices.SortStableFunc(c.findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortFunc(c.findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Reason, b.Reason))
+	})
 	return c.findings
 }
 

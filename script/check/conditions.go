@@ -69,7 +69,9 @@ func (c *checker) comparison(e *ast.RelationalOpExpr, t *tests) {
 		case !equality:
 			c.needPresent(e.Line(), v, "a comparison")
 		case againstNil && v.reply != nil && !v.converted:
-			if !v.reply.tested && nilable[v.reply.command] && !v.elements {
+			if v.kind == number {
+				c.report(e.Line(), NilReply, "the reply of "+v.reply.command+" is a number, and never nil", "compare it with 0")
+			} else if !v.reply.tested && nilable[v.reply.command] && !v.elements {
 				t.againstNil[v.reply] = e.Line()
 			}
 			c.markTested(v)
@@ -84,7 +86,7 @@ func (c *checker) checkTypes(line int, v, other value, equality bool) {
 	if v.kind != text || v.literal && other.reply == nil {
 		return
 	}
-	subject := cmp.Or(v.name, "this value")
+	subject := cmp.Or(v.variable, v.name, "this value")
 	if v.reply != nil {
 		subject = "the reply of " + v.reply.command
 	}

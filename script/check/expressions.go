@@ -68,10 +68,12 @@ func (c *checker) identifier(e *ast.IdentExpr) value {
 		if c.reads != nil {
 			c.reads[local] = true
 		}
+		v := local.value
 		if local.captured {
-			return value{}
+			v = value{}
 		}
-		return local.value
+		v.variable = e.Value
+		return v
 	}
 	switch {
 	case c.globals[e.Value]:

@@ -1,6 +1,10 @@
 package check
 
-import "github.com/yuin/gopher-lua/ast"
+import (
+	"cmp"
+
+	"github.com/yuin/gopher-lua/ast"
+)
 
 // kind is the Lua type of a value, where that is certain.
 type kind uint8
@@ -16,6 +20,8 @@ type value struct {
 	kind kind
 	// name spells a value that is the same wherever it appears: KEYS[1], redis.call.
 	name string
+	// variable is the local that it was read from.
+	variable string
 	// literal is a string constant; built is a string that the script put together.
 	literal, built bool
 	constant       string // of a literal or a number
@@ -33,6 +39,16 @@ type reply struct {
 	mayBeMissing bool
 	tested       bool
 }
+
+// hash is how the script uses a hash. One whose fields it always spells out is
+// a small record, which is fine to read whole.
+type hash struct {
+	namedFields, otherFields bool
+	readWholeAt              []int
+}
+
+// identity is equal for keys that are certainly the same, and empty if nothing is known.
+func (v value) identity() string { return cmp.Or(v.name, v.variable) }
 
 type variable struct {
 	value value
@@ -67,6 +83,7 @@ type flow struct {
 	globals     map[string]bool // that the script assigns
 	probedKeys  map[string]bool // whose existence the script has tested or ensured
 	argsChanged bool
+	hashes      map[string]*hash // by key
 	// reads, if not nil, collects the variables that an expression reads.
 	reads map[*variable]bool
 }

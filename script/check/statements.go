@@ -5,8 +5,9 @@ import (
 )
 
 func (c *checker) walk(chunk []ast.Stmt) {
-	c.flow = flow{variables: map[string][]*variable{}, globals: map[string]bool{}, probedKeys: map[string]bool{}, varargs: true}
+	c.flow = flow{variables: map[string][]*variable{}, globals: map[string]bool{}, probedKeys: map[string]bool{}, hashes: map[string]*hash{}, varargs: true}
 	c.block(nil, chunk)
+	c.checkHashes()
 }
 
 func (c *checker) block(names []string, body []ast.Stmt) {
