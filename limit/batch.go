@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/lua"
 )
 
 // verdict is the script's answer to one request.
@@ -32,7 +33,7 @@ var homeOp = engine.Op[request, verdict]{
 	Name:     "limit.decide",
 	Capacity: 256,
 	Encode: func(cmd *engine.Command, reqs []request) {
-		cmd.Script = homeScript
+		cmd.Script = reqs[0].scriptAtHome()
 		for run := range runs(reqs) {
 			for i := range run[0].cells {
 				cmd.Key(run[0].cells[i])
@@ -41,6 +42,13 @@ var homeOp = engine.Op[request, verdict]{
 		encodeGroups(cmd, reqs)
 	},
 	Decode: decodeVerdicts,
+}
+
+func (r *request) scriptAtHome() *lua.Script {
+	if r.op == opTake && len(r.cells) == 1 {
+		return r.limiter.rules[0].inLua.take
+	}
+	return homeScript
 }
 
 func (r *request) sameTerms(other *request) bool {

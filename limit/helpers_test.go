@@ -12,6 +12,7 @@ import (
 	_ "time/tzdata"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
@@ -19,7 +20,10 @@ import (
 	"github.com/stockade-go/stockade/limit"
 )
 
-func TestMain(m *testing.M) { redistest.Main(m) }
+func TestMain(m *testing.M) {
+	logging.Disable()
+	redistest.Main(m)
+}
 
 var algorithms = []limit.Algorithm{limit.TokenBucket, limit.FixedWindow, limit.SlidingWindow, limit.SlidingLog}
 

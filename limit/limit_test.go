@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
+	"github.com/redis/go-redis/v9"
+
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/limit"
@@ -261,4 +264,36 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	refused("id is empty", take("k", 1, limit.ID("")))
 	refused(`rule "other"`, take("k", 1, limit.RuleKey("other", "k")))
 	equal(t, "keys written", len(must(rdb.Keys(t.Context(), prefix+"*").Result())), 0)
+}
+
+func TestALongerWindowKeepsTheKeyForLonger(t *testing.T) {
+	eachAlgorithm(t, func(f *fixture, rule limit.Rule) {
+		longer, other := rule, limit.Rule{Name: "other", Limit: 1, Window: time.Hour}
+		longer.Window = 24 * time.Hour
+		for key, l := range map[string]*limit.Limiter{"alone": f.limiter(longer), "among others": f.limiter(longer, other)} {
+			f.take(f.limiter(rule), key, 10)
+			equal(f, "allowed", f.take(l, key, 1).Allowed, false)
+			equal(f, "the TTL grew", must(f.rdb.PTTL(f.Context(), f.redisKey("limit", "r", key)).Result()) > 23*time.Hour, true)
+		}
+	})
+}
+
+func TestTheDemoServerRunsEverything(t *testing.T) {
+	t.Parallel()
+	rdb := redis.NewClient(&redis.Options{Addr: miniredis.RunT(t).Addr(), ReadTimeout: time.Minute})
+	defer rdb.Close()
+	f := &fixture{T: t, client: newClient(t, rdb, stockade.Config{Replicas: stockade.NoReplicas})}
+	for _, algorithm := range algorithms {
+		l := f.limiter(limit.Rule{Name: string(algorithm), Algorithm: algorithm, Limit: 10, Window: 24 * time.Hour})
+		f.take(l, "k", 3)
+		equal(t, "remaining", f.take(l, "k", 4, limit.ID("a")).Remaining, 3)
+		equal(t, "allowed", f.take(l, "k", 4).Allowed, false)
+		equal(t, "refunded", f.refund(l, "k", "a", 0).Units, 4)
+		equal(t, "remaining", f.take(l, "k", 1).Remaining, 6)
+		f.ok(l.Reset(t.Context(), "k"))
+		equal(t, "remaining", f.remaining(l, "k"), 10)
+	}
+	counter := f.counter(limit.CounterConfig{Name: "c", TTL: time.Hour})
+	must(counter.Add(t.Context(), "k", math.MaxInt64))
+	equal(t, "value", must(counter.AddOnce(t.Context(), "k", "a", -1)).Value, math.MaxInt64-1)
 }

@@ -153,7 +153,7 @@ func (s *service) run(ctx context.Context, req *request) (verdict, error) {
 
 func (s *service) runAtHome(ctx context.Context, req *request) (verdict, error) {
 	call := req.call(req.cells[0])
-	call.Divisible = len(req.cells) > 1
+	call.Group, call.Divisible = req.scriptAtHome().SHA, len(req.cells) > 1
 	if req.scattered {
 		call.Group = "scattered" // a proxy's CROSSSLOT must not hold up the others
 	}

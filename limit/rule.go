@@ -2,6 +2,7 @@ package limit
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"strconv"
 	"time"
@@ -66,6 +67,7 @@ type Rule struct {
 type rule struct {
 	Rule
 
+	inLua   *luaAlgorithm
 	zone    *time.Location
 	keyPart string // of its Redis keys
 }
@@ -89,9 +91,7 @@ func (r *rule) complete() (err error) {
 		r.Algorithm = cmp.Or(r.Algorithm, FixedWindow)
 	}
 	r.Algorithm = cmp.Or(r.Algorithm, TokenBucket)
-	switch r.Algorithm {
-	case TokenBucket, FixedWindow, SlidingWindow, SlidingLog:
-	default:
+	if r.inLua = algorithms[r.Algorithm]; r.inLua == nil {
 		return fmt.Errorf("unknown algorithm %q; use %s, %s, %s or %s", r.Algorithm, TokenBucket, FixedWindow, SlidingWindow, SlidingLog)
 	}
 	switch {
@@ -146,11 +146,11 @@ func (r *rule) appendTerms(terms []byte, now time.Time) []byte {
 		begins, ends := r.Calendar.around(now.In(r.zone))
 		window, endsUS = ends.Sub(begins), ends.UnixMicro()
 	}
-	terms = append(terms, r.Algorithm...)
-	for _, number := range [...]int64{r.Limit, window.Microseconds(), r.Burst, endsUS} {
-		terms = strconv.AppendInt(append(terms, ' '), number, 10)
+	terms = append(terms, r.inLua.letter)
+	for _, number := range [...]int64{r.Limit, window.Microseconds(), r.Capacity(), endsUS} {
+		terms = binary.BigEndian.AppendUint64(terms, uint64(number))
 	}
-	return append(terms, ';')
+	return terms
 }
 
 // weight is the rule's share of a batch.

@@ -23,6 +23,19 @@ var (
 	countScript = scripts.Script("count")
 )
 
+// luaAlgorithm is how the scripts know an Algorithm.
+type luaAlgorithm struct {
+	letter byte
+	take   *lua.Script // for takes with one rule and no id
+}
+
+var algorithms = map[Algorithm]*luaAlgorithm{
+	TokenBucket:   {'b', scripts.Script("take.token_bucket")},
+	FixedWindow:   {'f', scripts.Script("take.fixed_window")},
+	SlidingWindow: {'w', scripts.Script("take.sliding_window")},
+	SlidingLog:    {'l', scripts.Script("take.sliding_log")},
+}
+
 // service is what all limiters and counters of one Client share, so that they
 // cost little to make and their calls travel together.
 type service struct {

@@ -2,7 +2,7 @@
 --
 -- From args[from], five arguments describe each group of like requests:
 --   operation  take, take_once, peek, reset or refund
---   rules      "ALGORITHM LIMIT WINDOW_US BURST ENDS_US;" for each
+--   rules      for each, its letter and then, in 8 bytes each, what else rule.lua takes
 --   cost
 --   count      how many requests, each with cells of its own
 --   times      how often each of them is made
@@ -15,8 +15,8 @@ return function(args, from, now)
     local rules = parsed[text]
     if not rules then
       rules = {}
-      for algorithm, limit, window, burst, ends in string.gmatch(text, '(%S+) (%d+) (%d+) (%d+) (%d+);') do
-        rules[#rules + 1] = new_rule(algorithm, limit + 0, window + 0, burst + 0, ends + 0)
+      for at = 1, #text, 33 do
+        rules[#rules + 1] = new_rule(string.sub(text, at, at), require('limit.binary').unpack('>I8I8I8I8', text, at + 1))
       end
       parsed[text] = rules
     end

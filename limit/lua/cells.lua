@@ -1,7 +1,7 @@
 -- The values that one script call works on. A cell is a rule's state for one
 -- key, or the receipt of a take. Each is read once and written at most once.
-local digits = require('limit.digits')
-local match, ceil = string.match, math.ceil
+local record = require('limit.record')
+local ceil = math.ceil
 
 local cells = {}
 
@@ -32,18 +32,7 @@ local function encode(state)
   if not rule then
     return state.text, state.life
   end
-  local text = '1'
-    .. rule.algorithm.kind
-    .. digits[state.used]
-    .. ' '
-    .. digits[state.at]
-    .. ' '
-    .. digits[state.extra]
-    .. ' '
-    .. state.epoch
-    .. ' '
-    .. state.log
-  return text, state.life
+  return record.write(state, rule, now + state.life), state.life
 end
 
 function cells.name(index)
@@ -76,20 +65,12 @@ function cells.open(index, rule)
     text = cells.text(index)
   end
 
-  local state = { name = name, rule = rule, used = 0, at = now, extra = 0, epoch = '', log = '', free = rule.capacity }
-  if text then
-    local kind, used, at, extra, epoch, log_from = match(text, '^1([bfwl])(%d+) (%d+) (%d+) (%x*) ()')
-    if not kind then
-      return nil, cells.obstacle(text)
-    end
-    state.used, state.at = used + 0, at + 0
-    if kind == rule.algorithm.kind then -- otherwise only the count carries over
-      state.extra, state.epoch = extra + 0, epoch
-      if log_from <= #text then
-        state.log = string.sub(text, log_from)
-      end
-    end
-    rule.algorithm.advance(state, rule, now)
+  -- All fields at once, as a table that grows is rehashed.
+  local state =
+    { name = name, rule = rule, used = 0, at = 0, extra = 0, free = 0, epoch = '', log = '', life = false, expires = 0 }
+  state.expires = record.read(state, text, rule, now)
+  if not state.expires then
+    return nil, cells.obstacle(text)
   end
   if earlier and earlier.life then
     state.life = earlier.life

@@ -74,7 +74,10 @@ return function(reply, operation, rules, first, cost, times, now)
     local state = states[i]
     reply[length + 1] = state.free > 0 and state.free or 0
     reply[length + 2] = details and details[i] or outcome == times and 0 or wait(state, cost)
-    reply[length + 3] = outcome ~= 0 and operation == 'take' and state.life or wait(state, state.rule.capacity)
-    length = length + 3
+    local life = outcome ~= 0 and operation == 'take' and state.life or wait(state, state.rule.capacity)
+    if outcome == 0 and life > 0 and operation ~= 'peek' and now + life > state.expires then
+      keep(state, life) -- a changed rule needs the key for longer
+    end
+    reply[length + 3], length = life, length + 3
   end
 end

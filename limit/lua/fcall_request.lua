@@ -13,6 +13,10 @@ local function invalid(problem)
   return nil, { 'invalid', problem }
 end
 
+local function from_hex(digits)
+  return string.char(tonumber(digits, 16))
+end
+
 local function check_names(names, rule_count)
   local seen = {}
   for i, name in ipairs(names) do
@@ -34,10 +38,10 @@ return function(operation, cost, keys, args, from, now)
   local names, offers, last = keys, nil, #args
   if #keys == 1 and string.find(keys[1], '^[^{}]*limit%-hub$') then
     names, offers = {}, {}
-    while last >= from and string.find(args[last], '\n1g%d+ %d+ ') do
+    while last >= from and string.find(args[last], '\n%x+$') do
       local name, offer = string.match(args[last], '^([^\n]*)\n(.*)$')
       table.insert(names, 1, name)
-      table.insert(offers, 1, offer)
+      table.insert(offers, 1, (string.gsub(offer, '%x%x', from_hex)))
       last = last - 1
     end
   end

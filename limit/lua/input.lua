@@ -7,6 +7,8 @@ local MAX_WINDOW_MS, MAX_TIME_MS = 366 * DAY_MS, 2 ^ 42
 
 local input = { MAX_LIMIT = 1e12, MAX_LIFE_MS = 10 * MAX_WINDOW_MS }
 
+local KINDS = { ['token-bucket'] = 'b', ['fixed-window'] = 'f', ['sliding-window'] = 'w', ['sliding-log'] = 'l' }
+
 local KEY_FORMS = {
   limit = { '^[^{}]*limit:{(%d+)}:[^:]+:(.*)$', 'limit:{SHARD}:RULE:KEY' },
   receipt = { '^[^{}]*limit%-id:{(%d+)}:[^:]+:[^:]+:(.*)$', 'limit-id:{SHARD}:RULE:ID:KEY' },
@@ -40,7 +42,7 @@ local function calendar_rule(limit, begins_text, ends_text)
   if not ends then
     return nil, problem
   end
-  return require('limit.rule')('fixed-window', limit, (ends - begins) * 1000, 0, ends * 1000)
+  return require('limit.rule')('f', limit, (ends - begins) * 1000, limit, ends * 1000)
 end
 
 -- Reads the four arguments from args[at]: ALGORITHM LIMIT WINDOW_MS BURST, or
@@ -52,7 +54,7 @@ function input.rule(args, at)
     return nil, problem
   elseif name == 'calendar' then
     return calendar_rule(limit, args[at + 2], args[at + 3])
-  elseif name ~= 'token-bucket' and name ~= 'fixed-window' and name ~= 'sliding-window' and name ~= 'sliding-log' then
+  elseif not KINDS[name] then
     return nil, 'the algorithm must be token-bucket, fixed-window, sliding-window, sliding-log or calendar'
   end
   local window, window_problem = check.integer('the window', args[at + 2], 1, MAX_WINDOW_MS)
@@ -64,7 +66,7 @@ function input.rule(args, at)
   elseif limit > 0 and burst * window / limit > input.MAX_LIFE_MS then
     return nil, 'the burst would take over 10 years to refill'
   end
-  return require('limit.rule')(name, limit, window * 1000, burst, 0)
+  return require('limit.rule')(KINDS[name], limit, window * 1000, limit > 0 and burst > 0 and burst or limit, 0)
 end
 
 -- Returns at least the microseconds for which a take or its receipt can count.

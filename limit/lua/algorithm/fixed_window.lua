@@ -2,7 +2,7 @@
 --
 -- A window begins with its first take, unless the rule is a calendar period,
 -- which gives the time that it `ends`.
-local fixed = { kind = 'f' }
+local fixed = { kind = 102 } -- "f"
 
 function fixed.advance(state, rule, now)
   local begins = rule.ends and rule.ends - rule.window

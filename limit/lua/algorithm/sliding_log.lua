@@ -8,7 +8,7 @@ local TOTAL_WRAPS_AT = 16 ^ 11
 -- share an entry. That bounds the log and never admits more than the limit.
 local EXACT_ENTRIES = 1000
 
-local log = { kind = 'l' }
+local log = { kind = 108, grows = true } -- "l"
 
 local function time_of(state, entry)
   local offset = (entry - 1) * ENTRY_WIDTH

@@ -2,7 +2,7 @@
 -- extra  those of the window before, which count less as this one goes on
 local muldiv = require('limit.muldiv')
 
-local sliding = { kind = 'w' }
+local sliding = { kind = 119 } -- "w"
 
 function sliding.advance(state, rule, now)
   local window = rule.window

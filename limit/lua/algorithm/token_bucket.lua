@@ -3,7 +3,7 @@
 local muldiv = require('limit.muldiv')
 local ceil = math.ceil
 
-local bucket = { kind = 'b' }
+local bucket = { kind = 98, grows = true } -- "b"
 
 function bucket.advance(state, rule, now)
   local used, elapsed, window = state.used, now - state.at, rule.window

@@ -14,5 +14,9 @@ return function(keys, args, now)
   if key_problem or rule_problem then
     return { 'invalid', key_problem or rule_problem }
   end
-  return { 'ok', keys[1] .. '\n' .. require('limit.lend')(keys, { 2 * input.loan_needed(rule) }, now)[1] }
+  -- In hexadecimal, for clients that decode every reply as text.
+  local loan = string.gsub(require('limit.lend')(keys, { 2 * input.loan_needed(rule) }, now)[1], '.', function(byte)
+    return string.format('%02x', string.byte(byte))
+  end)
+  return { 'ok', keys[1] .. '\n' .. loan }
 end

@@ -1,0 +1,4 @@
+-- See take_one.lua.
+return function(keys, args, now)
+  return require('limit.take_one')(require('limit.algorithm.sliding_log'), keys, args, now)
+end
