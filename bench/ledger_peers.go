@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"net/url"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/stockade-go/stockade/internal/sqltest"
+)
+
+// An sqlPeer takes stock and records the order in SQL alone, with the same durability as the ledger.
+type sqlPeer struct {
+	name string
+	// Every order locks the same stock row, so the best concurrency is low. Each of these is tried.
+	callers []int
+	connect func(context.Context, *env) (orderFunc, error)
+}
+
+var (
+	peerSchema = []string{
+		"CREATE TABLE stock (sku VARCHAR(64) PRIMARY KEY, available BIGINT NOT NULL)",
+		`CREATE TABLE orders (buyer VARCHAR(64), order_id VARCHAR(64), sku VARCHAR(64) NOT NULL, quantity BIGINT NOT NULL,
+			created_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (buyer, order_id))`,
+		fmt.Sprintf("INSERT INTO stock VALUES ('phone', %d)", plentyOfStock),
+	}
+	peerTables = sqlTables{orders: "SELECT buyer, order_id FROM orders", taken: fmt.Sprintf("SELECT %d - available FROM stock", plentyOfStock)}
+)
+
+const (
+	peerTake   = "UPDATE stock SET available = available - 1 WHERE sku = 'phone' AND available >= 1"
+	peerInsert = "INSERT INTO orders (buyer, order_id, sku, quantity) "
+)
+
+func (p sqlPeer) contenders() (all []contender) {
+	for _, callers := range p.callers {
+		all = append(all, contender{name: fmt.Sprintf("%s, %d at a time", p.name, callers), callers: callers, setup: p.setup})
+	}
+	return all
+}
+
+func (p sqlPeer) setup(ctx context.Context, e *env) (trial, error) {
+	db := sqltest.Open(e, e.dsn)
+	for _, statement := range peerSchema {
+		if _, err := db.ExecContext(ctx, statement); err != nil {
+			return trial{}, err
+		}
+	}
+	order, err := p.connect(ctx, e)
+	return peerTables.trial(e, order), err
+}
+
+// orderOnPostgres runs one prepared statement, on pgx's own pool.
+func orderOnPostgres(ctx context.Context, e *env) (orderFunc, error) {
+	pool, err := pgxpool.New(ctx, fmt.Sprintf("%s&pool_max_conns=%d", e.dsn, e.callers))
+	if err != nil {
+		return nil, err
+	}
+	e.Cleanup(pool.Close)
+	const statement = "WITH taken AS (" + peerTake + " RETURNING sku) " + peerInsert + "SELECT $1, $2, sku, 1 FROM taken"
+	return func(ctx context.Context, seq int64) (bool, error) {
+		tag, err := pool.Exec(ctx, statement, scatteredBuyer(seq), orderName(seq))
+		return tag.RowsAffected() == 1, err
+	}, nil
+}
+
+// orderOnMySQL sends the whole transaction at once, so no round trip holds the
+// row's lock. Stock never runs out, and the round's check would notice if it did.
+func orderOnMySQL(_ context.Context, e *env) (orderFunc, error) {
+	server, err := url.Parse(e.dsn)
+	if err != nil {
+		return nil, err
+	}
+	db, err := openPeerPool(e, "mysql", server.User.String()+"@tcp("+server.Host+")"+server.Path+"?multiStatements=true&interpolateParams=true")
+	const transaction = "START TRANSACTION;" + peerTake + ";" + peerInsert + "SELECT ?, ?, 'phone', 1 FROM DUAL WHERE ROW_COUNT() = 1; COMMIT"
+	return func(ctx context.Context, seq int64) (bool, error) {
+		_, err := db.ExecContext(ctx, transaction, scatteredBuyer(seq), orderName(seq))
+		return true, err
+	}, err
+}
+
+// orderOnSQLite runs prepared statements, with the ledger's journal and sync settings.
+func orderOnSQLite(ctx context.Context, e *env) (orderFunc, error) {
+	db, err := openPeerPool(e, "sqlite",
+		e.dsn+"?_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)&_pragma=cache_size(-65536)")
+	if err != nil {
+		return nil, err
+	}
+	take, err := db.PrepareContext(ctx, peerTake)
+	if err != nil {
+		return nil, err
+	}
+	insert, err := db.PrepareContext(ctx, peerInsert+"SELECT ?, ?, 'phone', 1 WHERE changes() = 1")
+	return func(ctx context.Context, seq int64) (bool, error) {
+		tx, err := db.BeginTx(ctx, nil)
+		if err != nil {
+			return false, err
+		}
+		defer func() { _ = tx.Rollback() }()
+		if _, err := tx.Stmt(take).ExecContext(ctx); err != nil {
+			return false, err
+		}
+		result, err := tx.Stmt(insert).ExecContext(ctx, scatteredBuyer(seq), orderName(seq))
+		if err != nil {
+			return false, err
+		}
+		rows, err := result.RowsAffected()
+		if err != nil {
+			return false, err
+		}
+		return rows == 1, tx.Commit()
+	}, err
+}
+
+func openPeerPool(e *env, driver, dsn string) (*sql.DB, error) {
+	db, err := sql.Open(driver, dsn)
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(e.callers)
+	db.SetMaxIdleConns(e.callers)
+	e.Cleanup(func() { _ = db.Close() })
+	return db, nil
+}
