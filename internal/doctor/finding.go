@@ -1,6 +1,9 @@
 package doctor
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Level says how much a finding matters.
 type Level string
@@ -35,6 +38,28 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
-func newReport(findings []Finding) Report {
+// NewReport sums up findings.
+func NewReport(findings []Finding) Report {
 	return Report{Ready: !slices.ContainsFunc(findings, func(f Finding) bool { return f.Level == Danger }), Findings: findings}
+}
+
+// notes gathers the findings about one subject.
+type notes struct {
+	subject  string
+	findings []Finding
+}
+
+func (n *notes) add(f Finding) {
+	if f.Subject == "" {
+		f.Subject = n.subject
+	}
+	n.findings = append(n.findings, f)
+}
+
+func (n *notes) ok(check, format string, args ...any) {
+	n.add(Finding{Level: OK, Check: check, Summary: fmt.Sprintf(format, args...)})
+}
+
+func (n *notes) unchecked(check string, cause error) {
+	n.add(Finding{Level: Note, Check: check, Summary: fmt.Sprintf("not checked: %.120s", cause)})
 }
