@@ -114,7 +114,7 @@ func (v *view) takeFromStock(ctx context.Context, trust trust, args []string) (a
 		case err != nil:
 			return ans, err
 		case !isShort && ans.refused():
-			return ans, refusal(ans.text())
+			return ans, ans.refusal()
 		case !isShort:
 			return ans, nil
 		}

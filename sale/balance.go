@@ -29,7 +29,7 @@ func (s *Sales) Grant(ctx context.Context, sale string, grant Grant) (granted Gr
 // changedNumber reads '+' or '=' and a number, or a refusal.
 func changedNumber(ans answer) (value int64, replayed bool, err error) {
 	if ans.refused() {
-		return 0, false, refusal(ans.text())
+		return 0, false, ans.refusal()
 	}
 	return number(ans.text()[1:]), ans.text()[0] == '=', nil
 }

@@ -94,8 +94,8 @@ var reasons = func() map[string]error {
 	return byCode
 }()
 
-// refusal converts a script's refusal: see lua/rules.lua.
-func refusal(text string) error {
+// parseRefusal converts a script's refusal: see lua/rules.lua.
+func parseRefusal(text string) error {
 	code, detail, _ := strings.Cut(text, "\t")
 	switch code {
 	case "invalid":

@@ -93,7 +93,7 @@ func TestPagingGivesEachOrderOnce(t *testing.T) {
 
 func TestNamesDoNotCollide(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *shop) {
-		names := []string{"a", "a:b", "}a", "{a}", "%7Ba%7D", "a ", "A", "双十一 🎉", "a}:orders", "1:ia", "[a]*", "sale", "a%s1.0"}
+		names := []string{"a", "a:b", "}a", "{a}", "%7Ba%7D", "a ", "A", "双十一 🎉", "a}:orders", "1:ia", "[a]*", "sale", "a%s1.0", `a"\`}
 		spec := sale.Spec{PerBuyer: int64(len(names))}
 		for _, name := range names {
 			spec.Items = append(spec.Items, sale.ItemSpec{SKU: name, Stock: int64(len(names)), PerBuyer: 1})

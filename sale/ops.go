@@ -1,9 +1,6 @@
 package sale
 
 import (
-	"strings"
-	"sync"
-
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/lua"
 )
@@ -14,11 +11,11 @@ type ops struct {
 	copy, restore, control, registry *engine.Batcher[plainRequest, any]
 }
 
-// A unit of weight is the work of a buyer's first order of one line.
-const batchCapacity = 192
+// A unit of weight is the work of one order in a run of like ones.
+const batchCapacity = 250
 
 func newOps(e *engine.Engine) ops {
-	business := func(entry string, encode func(*engine.Command, []request), size func([]any, *request) int) *engine.Batcher[request, answer] {
+	business := func(entry string, encode func(*engine.Command, []request), split splitter) *engine.Batcher[request, answer] {
 		script := scripts.Script(entry)
 		return engine.NewBatcher(e, engine.Op[request, answer]{
 			Name: "sale." + entry, Capacity: batchCapacity,
@@ -26,7 +23,7 @@ func newOps(e *engine.Engine) ops {
 				encodeHead(cmd, script, reqs)
 				encode(cmd, reqs)
 			},
-			Decode: func(reply any, reqs []request, answers []answer) error { return decode(reply, reqs, answers, size) },
+			Decode: func(reply any, reqs []request, answers []answer) error { return decode(reply, reqs, answers, split) },
 		})
 	}
 	plain := func(entry string) *engine.Batcher[plainRequest, any] {
@@ -45,10 +42,10 @@ func newOps(e *engine.Engine) ops {
 		})
 	}
 	return ops{
-		order:    business("order", encodeOrders, sizeOfOrder),
-		change:   business("change", encodeArgs, func([]any, *request) int { return 1 }),
-		read:     business("read", encodeArgs, func(_ []any, req *request) int { return len(req.args) }),
-		manage:   business("manage", encodeArgs, func(rest []any, _ *request) int { return len(rest) }),
+		order:    business("order", encodeOrders, splitOrders),
+		change:   business("change", encodeArgs, func(reply []any, _ *request) ([]any, int, []any) { return cut(reply, 1) }),
+		read:     business("read", encodeArgs, func(reply []any, req *request) ([]any, int, []any) { return cut(reply, len(req.args)) }),
+		manage:   business("manage", encodeArgs, func(reply []any, _ *request) ([]any, int, []any) { return cut(reply, len(reply)) }),
 		copy:     plain("copy"),
 		restore:  plain("restore"),
 		control:  plain("control"),
@@ -74,48 +71,6 @@ type request struct {
 	// rerun means that an earlier attempt may have run on a primary that is now lost.
 	rerun bool
 }
-
-// answer is one caller's part of the reply.
-type answer struct {
-	values []any
-	*outcome
-}
-
-// outcome is what the callers of one script call share: see sale.finish in lua/sale.lua.
-type outcome struct {
-	problem       string // if set, the script did nothing
-	resent        bool
-	nowMS, holdMS int64
-	overdue       bool
-	position
-	wrote bool
-
-	nudge, submit sync.Once
-	receipt       *receipt
-}
-
-// position is the end of a shard's history.
-type position struct {
-	seq int64
-	id  string
-}
-
-// text returns the answer's first value, unless that is a number.
-func (a answer) text() string {
-	if len(a.values) == 0 {
-		return ""
-	}
-	text, _ := a.values[0].(string)
-	return text
-}
-
-// refused reports whether a write's answer is a refusal.
-func (a answer) refused() bool {
-	text := a.text()
-	return text != "" && text[0] != '+' && text[0] != '='
-}
-
-func (a answer) soldOut() bool { return strings.HasPrefix(a.text(), "sold_out\t") }
 
 func encodeHead(cmd *engine.Command, script *lua.Script, reqs []request) {
 	cmd.Script = script
@@ -151,74 +106,38 @@ func encodeArgs(cmd *engine.Command, reqs []request) {
 }
 
 func encodeOrders(cmd *engine.Command, reqs []request) {
-	choices := make([]byte, len(reqs)) // batchCapacity is below 256
-	cmd.Bytes(choices)
-	offered := []*string{&reqs[0].terms}
-	var others map[string]byte
+	room := 0
 	for i := range reqs {
-		req := &reqs[i]
-		cmd.Ref(&req.buyer)
-		cmd.Ref(&req.id)
-		if choices[i] = 1; req.terms == reqs[0].terms {
-			continue
-		}
-		if others == nil {
-			others = map[string]byte{}
-		}
-		if others[req.terms] == 0 {
-			offered = append(offered, &req.terms)
-			others[req.terms] = byte(len(offered)) //nolint:gosec // See above.
-		}
-		choices[i] = others[req.terms]
+		room += max(len(reqs[i].buyer), len(reqs[i].id)) + len(`"",`)
 	}
-	for _, terms := range offered {
-		cmd.Ref(terms)
-	}
-}
-
-func sizeOfOrder(rest []any, req *request) int {
-	first := answer{values: rest}
-	switch {
-	case first.refused():
-		return 1
-	case first.text() != "":
-		return 1 + int(req.lineCount)
-	}
-	return int(req.lineCount)
-}
-
-func decode(reply any, reqs []request, answers []answer, size func([]any, *request) int) error {
-	const trailerSize = 6
-	shared := &outcome{resent: reqs[0].rerun}
-	values, _ := reply.([]any)
-	if shared.problem, _ = reply.(string); shared.problem == "" {
-		if len(values) < trailerSize {
-			return engine.BadReply(reply)
-		}
-		trailer := values[len(values)-trailerSize:]
-		values = values[:len(values)-trailerSize]
-		shared.nowMS, shared.holdMS, shared.overdue = integer(trailer[0]), integer(trailer[1]), integer(trailer[2]) == 1
-		shared.seq, shared.wrote, shared.id = integer(trailer[3]), integer(trailer[4]) == 1, text(trailer[5])
-	}
+	buyers, ids, lengths := make([]byte, 0, room+1), make([]byte, 0, room+1), make([]byte, 0, 8)
+	separator := byte('[')
 	for i := range reqs {
-		answers[i].outcome = shared
-		if shared.problem == "" {
-			count := size(values, &reqs[i])
-			if count > len(values) {
-				return engine.BadReply(reply)
-			}
-			answers[i].values, values = values[:count], values[count:]
+		buyers, ids = appendJSON(append(buyers, separator), reqs[i].buyer), appendJSON(append(ids, separator), reqs[i].id)
+		separator = ','
+		if i == 0 || reqs[i].terms != reqs[i-1].terms {
+			lengths = append(lengths, 0)
 		}
+		lengths[len(lengths)-1]++ // batchCapacity is below 256
 	}
-	return nil
+	cmd.Bytes(append(buyers, ']'))
+	cmd.Bytes(append(ids, ']'))
+	cmd.Bytes(lengths)
+	first := 0
+	for _, length := range lengths {
+		cmd.Ref(&reqs[first].terms)
+		first += int(length)
+	}
 }
 
-func integer(value any) int64 {
-	n, _ := value.(int64)
-	return n
-}
-
-func text(value any) string {
-	s, _ := value.(string)
-	return s
+// appendJSON quotes a name, which has no control characters.
+func appendJSON(text []byte, name string) []byte {
+	text = append(text, '"')
+	for i := range len(name) {
+		if name[i] == '"' || name[i] == '\\' {
+			text = append(text, '\\')
+		}
+		text = append(text, name[i])
+	}
+	return append(text, '"')
 }

@@ -15,7 +15,7 @@ import (
 // Repeating an accepted request returns the order's current state, which may
 // be Expired or Cancelled. Other terms under the same ID are ErrIDConflict.
 func (s *Sales) Order(ctx context.Context, sale string, req Request) (order Order, err error) {
-	order, err = s.order(ctx, sale, &req)
+	err = s.order(ctx, sale, &req, &order)
 	if s.onOrder != nil {
 		s.reportOrder(sale, order.Replayed, err)
 	}
@@ -36,20 +36,27 @@ func (s *Sales) reportOrder(sale string, replayed bool, err error) {
 	}
 }
 
-func (s *Sales) order(ctx context.Context, sale string, req *Request) (Order, error) {
+func (s *Sales) order(ctx context.Context, sale string, req *Request, order *Order) error {
+	if err := checkOrderKey(req.Buyer, req.ID); err != nil {
+		return err
+	}
 	terms, err := canonicalTerms(req.Lines, req.Debits, req.Credits)
-	if err := cmp.Or(checkOrderKey(req.Buyer, req.ID), err); err != nil {
-		return Order{}, err
+	if err != nil {
+		return err
 	}
-	if len(terms.Lines) == 0 {
-		return Order{}, engine.Invalidf("the order has no lines")
+	count := len(terms.Lines)
+	if count == 0 {
+		return engine.Invalidf("the order has no lines")
 	}
-	how := manner{op: s.ops.order, weight: len(terms.Lines) + 2*(len(terms.Debits)+len(terms.Credits))}
-	placing := request{buyer: req.Buyer, id: req.ID, terms: formatTerms(terms), lineCount: int32(len(terms.Lines))} //nolint:gosec // At most maxLines.
+	placing := request{buyer: req.Buyer, id: req.ID, terms: formatTerms(terms), lineCount: int32(count)} //nolint:gosec // At most maxLines.
 
 	var ans answer
 	err = s.with(ctx, sale, func(v *view) (err error) {
 		sh := v.shardOf(req.Buyer)
+		how := manner{op: s.ops.order, weight: count + len(terms.Debits) + len(terms.Credits)}
+		if sh.varied.Load() {
+			how.weight = 2 + 2*how.weight
+		}
 		for patience := (patience{}); ; {
 			if ans, err = sh.call(ctx, &how, placing); err != nil || len(v.shards) == 1 || !ans.soldOut() {
 				return err
@@ -60,37 +67,33 @@ func (s *Sales) order(ctx context.Context, sale string, req *Request) (Order, er
 		}
 	})
 	if err != nil {
-		return Order{}, err
+		return err
 	}
 	if ans.refused() {
-		return Order{}, refusal(ans.text())
+		return ans.refusal()
 	}
 
-	// One allocation serves both lists.
-	count := len(terms.Lines)
-	lines := append(append(make([]Line, 0, 2*count), terms.Lines...), terms.Lines...)
-	for i, left := range ans.values[len(ans.values)-count:] {
-		lines[count+i].Quantity = integer(left)
+	lines := make([]Line, 2*count) // one allocation serves both lists
+	for i, line := range terms.Lines {
+		lines[i], lines[count+i] = line, Line{SKU: line.SKU, Quantity: integer(ans.values[1+i]) + ans.later*line.Quantity}
 	}
 	if ans.text() != "" {
-		order, err := changedOrder(req.Buyer, req.ID, ans)
-		order.Left = lines[count:]
-		return order, err
+		*order, err = changedOrder(req.Buyer, req.ID, ans)
+	} else {
+		order.Buyer, order.ID, order.State, order.Revision = req.Buyer, req.ID, Sold, 1
+		order.Lines, order.Debits, order.Credits = lines[:count:count], slices.Clone(terms.Debits), slices.Clone(terms.Credits)
+		if order.setTimes(ans.nowMS, ans.holdMS); ans.holdMS > 0 {
+			order.State = Held
+		}
 	}
-	order := Order{
-		Buyer: req.Buyer, ID: req.ID, State: Sold, Revision: 1, Lines: lines[:count:count], Left: lines[count:],
-		Debits: slices.Clone(terms.Debits), Credits: slices.Clone(terms.Credits),
-	}
-	if order.setTimes(ans.nowMS, ans.holdMS); ans.holdMS > 0 {
-		order.State = Held
-	}
-	return order, nil
+	order.Left = lines[count:]
+	return err
 }
 
 // changedOrder reads '+' or '=' and a record, or a refusal.
 func changedOrder(buyer, id string, ans answer) (Order, error) {
 	if ans.refused() {
-		return Order{}, refusal(ans.text())
+		return Order{}, ans.refusal()
 	}
 	order, err := parseOrder(buyer+"\t"+id, ans.text()[1:])
 	order.Replayed = ans.text()[0] == '='
@@ -100,7 +103,7 @@ func changedOrder(buyer, id string, ans answer) (Order, error) {
 // change runs an action of lua/change.lua.
 func (sh *shard) change(ctx context.Context, action, buyer, id, detail string) (answer, error) {
 	// An order's size is not known here, so the weight allows for a few lines.
-	return sh.call(ctx, &manner{op: sh.sales.ops.change, weight: 3}, request{args: []string{action, buyer, id, detail}})
+	return sh.call(ctx, &manner{op: sh.sales.ops.change, weight: 4}, request{args: []string{action, buyer, id, detail}})
 }
 
 // changeOrder runs an action that needs no other shard.

@@ -28,7 +28,10 @@ const (
 func checkName(what, name string) error { return engine.CheckName(what, name, journal.MaxName) }
 
 func checkOrderKey(buyer, id string) error {
-	return cmp.Or(checkName("the buyer", buyer), checkName("the id", id))
+	if err := checkName("the buyer", buyer); err != nil {
+		return err
+	}
+	return checkName("the id", id)
 }
 
 func checkRange(what string, value, least, most int64) error {

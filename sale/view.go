@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
+	"sync/atomic"
 
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/journal"
@@ -29,6 +30,8 @@ type shard struct {
 	group    string
 	copier   *copier // nil without a ledger
 	gatherer gatherer
+	// varied means that recent orders were mostly decided one by one, which costs Redis more.
+	varied atomic.Bool
 }
 
 func (v *view) home() *shard { return v.shards[0] }

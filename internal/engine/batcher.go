@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +14,8 @@ type Batcher[Req, Res any] struct {
 	op     Op[Req, Res]
 	only   *lane[Req, Res] // nil on Cluster
 	lanes  sync.Map        // address to *lane, on Cluster
+
+	lastArgCount atomic.Int64 // sizes the next command
 }
 
 // NewBatcher returns a Batcher for op.

@@ -23,13 +23,15 @@ func CheckName(what, name string, maxBytes int) error {
 		return Invalidf("%s is empty", what)
 	case len(name) > maxBytes:
 		return Invalidf("%s is %d bytes long; the limit is %d", what, len(name), maxBytes)
-	case !utf8.ValidString(name):
-		return Invalidf("%s %q is not valid UTF-8", what, name)
 	}
+	var bits byte
 	for i := range len(name) {
-		if name[i] < ' ' || name[i] == unicode.MaxASCII {
+		if bits |= name[i]; name[i] < ' ' || name[i] == unicode.MaxASCII {
 			return Invalidf("%s %q contains a control character", what, name)
 		}
+	}
+	if bits >= utf8.RuneSelf && !utf8.ValidString(name) {
+		return Invalidf("%s %q is not valid UTF-8", what, name)
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ type lane[Req, Res any] struct {
 	mu         sync.Mutex
 	waiting    []*batch[Req, Res]
 	open       map[batchKey]*batch[Req, Res] // the waiting batches that have room
+	newest     *batch[Req, Res]              // usually spares a look in open
 	weight     int                           // of all that wait
 	flights    int
 	lastFlight int // its number of requests
@@ -73,8 +74,10 @@ func (l *lane[Req, Res]) join(ctx context.Context, target *node, call *Call, nex
 	deadline, hasDeadline := ctx.Deadline()
 
 	l.mu.Lock()
-	var b *batch[Req, Res]
-	if !alone {
+	b := l.newest
+	if alone {
+		b = nil
+	} else if b == nil || b.taken || b.key != key {
 		b = l.open[key]
 	}
 	if b == nil || b.weight+weight > capacity {
@@ -82,7 +85,7 @@ func (l *lane[Req, Res]) join(ctx context.Context, target *node, call *Call, nex
 		l.waiting = append(l.waiting, b)
 		if !alone {
 			b.reqs = make([]Req, 0, l.lastBatch)
-			l.open[key] = b
+			l.open[key], l.newest = b, b
 		}
 	}
 	index := len(b.reqs)

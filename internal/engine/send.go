@@ -99,7 +99,7 @@ func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], req
 	cmd := Command{
 		Resent:  batch.key.resent,
 		Awaited: awaited && batch.replicate,
-		args:    make([]any, commandHead, commandHead+12+3*len(reqs)),
+		args:    make([]any, commandHead, max(commandHead+12, int(b.lastArgCount.Load()))),
 	}
 	b.op.Encode(&cmd, reqs)
 	call.script = cmd.Script
@@ -122,6 +122,7 @@ func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], req
 			cmd.Int(max(batch.key.node.clockOffsetUS.Load()+call.voidAt.Microseconds(), 0))
 		}
 	}
+	b.lastArgCount.Store(int64(len(cmd.args)))
 	call.Cmd = redis.NewCmd(e.life, cmd.args...)
 }
 

@@ -45,21 +45,25 @@ func NewPackage(name string, files fs.FS) *Package {
 // files are embedded, so a missing one is a fault of the build and panics.
 func (p *Package) Script(entry string) *Script {
 	var a assembly
-	envelope, main := a.include("shared.envelope"), a.include(p.name+"."+entry)
-	a.write(fmt.Sprintf("return %s(%s, KEYS, ARGV)", envelope, main), "")
+	a.write(fmt.Sprintf("return %s(%s, KEYS, ARGV)", a.include("shared.envelope", p.name+"."+entry)...), "")
 	script := a.script()
 	script.Enveloped = true
 	return script
 }
 
-var requireCall = regexp.MustCompile(`\brequire\(?['"]([\w.]+)['"]\)?`)
+var (
+	requireCall     = regexp.MustCompile(`\brequire\('([\w.]+)'\)`)
+	topLevelRequire = regexp.MustCompile(`(?m)^local \w+ = require\('([\w.]+)'\)`)
+)
 
 // assembly is a script under construction.
 type assembly struct {
-	text    strings.Builder
-	lines   int
-	spans   []span
-	loaders map[string]string // module name to the expression that loads it
+	text  strings.Builder
+	lines int
+	spans []span
+
+	expressions map[string]string // by module
+	eager       map[string]bool   // modules that every call loads, which need no loader
 }
 
 // write appends whole lines; file is empty for generated ones.
@@ -70,30 +74,54 @@ func (a *assembly) write(text, file string) {
 	a.text.WriteString(text)
 }
 
-// include writes a module after those it requires, and returns the expression
-// that loads it.
-func (a *assembly) include(module string) string {
-	if loader, seen := a.loaders[module]; seen {
-		if loader == "" {
+// include writes modules that every call needs, and returns the expressions that give them.
+func (a *assembly) include(modules ...string) (expressions []any) {
+	a.expressions, a.eager = map[string]string{}, map[string]bool{}
+	for _, module := range modules {
+		a.markEager(module)
+	}
+	for _, module := range modules {
+		expressions = append(expressions, a.module(module))
+	}
+	return expressions
+}
+
+func (a *assembly) markEager(module string) {
+	if a.eager[module] {
+		return
+	}
+	a.eager[module] = true
+	source, _ := read(module)
+	for _, match := range topLevelRequire.FindAllStringSubmatch(source, -1) {
+		a.markEager(match[1])
+	}
+}
+
+// module writes a module after those that it requires.
+func (a *assembly) module(module string) (expression string) {
+	if expression, seen := a.expressions[module]; seen {
+		if expression == "" {
 			panic("lua: " + module + " requires itself")
 		}
-		return loader
+		return expression
 	}
-	if a.loaders == nil {
-		a.loaders = map[string]string{}
-	}
-	a.loaders[module] = ""
+	a.expressions[module] = ""
 
 	source, file := read(module)
 	source = requireCall.ReplaceAllStringFunc(source, func(call string) string {
-		return a.include(requireCall.FindStringSubmatch(call)[1])
+		return a.module(requireCall.FindStringSubmatch(call)[1])
 	})
-	name := strings.ReplaceAll(module, ".", "_")
-	a.write(fmt.Sprintf("local loaded_%[1]s; local function load_%[1]s() loaded_%[1]s = loaded_%[1]s or (function()", name), "")
+	name := "module_" + strings.ReplaceAll(module, ".", "_")
+	head, tail := "local %[1]s; local function load_%[1]s() %[1]s = %[1]s or (function()", "end)() return "+name+" end"
+	expression = "load_" + name + "()"
+	if a.eager[module] {
+		head, tail, expression = "local %s = (function()", "end)()", name
+	}
+	a.write(fmt.Sprintf(head, name), "")
 	a.write(source, file)
-	a.write(fmt.Sprintf("end)() return loaded_%s end", name), "")
-	a.loaders[module] = "load_" + name + "()"
-	return a.loaders[module]
+	a.write(tail, "")
+	a.expressions[module] = expression
+	return expression
 }
 
 func (a *assembly) script() *Script {

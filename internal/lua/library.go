@@ -28,10 +28,8 @@ func Library() (library *Script, functions []string) {
 			functions = append(functions, function)
 
 			// Modules hold the state of one call, so they live inside the function.
-			a.loaders = nil
 			a.write(fmt.Sprintf("redis.register_function('%s', function(KEYS, ARGV)", function), "")
-			clock, main := a.include("shared.clock"), a.include(name+".fcall."+entry)
-			a.write(fmt.Sprintf("return %s(KEYS, ARGV, %s) end)", main, clock), "")
+			a.write(fmt.Sprintf("return %s(KEYS, ARGV, %s) end)", a.include(name+".fcall."+entry, "shared.clock")...), "")
 		}
 	}
 	return a.script(), functions

@@ -9,7 +9,7 @@
 local sale = require('sale.sale')
 local store = require('sale.store')
 
-local holds = { RUNS = '\truns' }
+local holds = { RUNS = '\truns', entry_field = false, add = false }
 
 local entry, size, entry_deadline = nil, 0, 0
 
@@ -34,13 +34,14 @@ function sale.save_holds()
   entry = nil
 end
 
-function holds.add(field, deadline)
+-- Adds an order's field, or several joined by newlines.
+function holds.add(fields, deadline)
   if deadline ~= entry_deadline then
     sale.save_holds()
-    entry, size, entry_deadline = { string.format('%d', deadline) }, 1, deadline
+    entry, size, entry_deadline = { string.format('%d', deadline), nil }, 1, deadline
   end
   size = size + 1
-  entry[size] = field
+  entry[size] = fields
 end
 
 return holds

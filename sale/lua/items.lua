@@ -4,7 +4,7 @@
 local sale = require('sale.sale')
 local store = require('sale.store')
 
-local items = {}
+local items = { get = false, add = false, move = false, terms = false }
 
 local known, changed, parsed_terms = {}, {}, {}
 
@@ -41,13 +41,13 @@ function items.add(item, count, quantity)
   end
 end
 
--- Moves an order's units between 'available', 'held' and 'sold'.
-function items.move(terms, from, to)
+-- Moves the units of an order, or of several like it, between 'available', 'held' and 'sold'.
+function items.move(terms, from, to, orders)
   for i = 1, #terms do
     local line = terms[i]
-    local item = line.item or items.get(line.sku)
-    items.add(item, from, -line.quantity)
-    item[to] = item[to] + line.quantity
+    local item, units = line.item or items.get(line.sku), line.quantity * (orders or 1)
+    items.add(item, from, -units)
+    item[to] = item[to] + units
   end
 end
 
@@ -56,7 +56,7 @@ end
 function items.terms(text)
   local terms = parsed_terms[text]
   if not terms then
-    terms = { text = text, units = 0 }
+    terms = { nil, text = text, units = 0, closed = nil, amounts = nil }
     for amount, kind, name in string.gmatch(text, '(%d+):(%a)([^\31]+)') do
       if kind == 'i' then
         terms[#terms + 1] = { sku = name, quantity = amount + 0, item = false }

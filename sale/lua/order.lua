@@ -1,61 +1,71 @@
 -- Entry: a batch of orders.
 --
--- Arguments  identity, flags, choices, then buyer and id for each order, then each
---            distinct terms. Byte N of choices says which terms order N has.
--- Reply      for each order a refusal; or the stock left of each line, after
---            '=' and the record if it is a replay. Then see sale.finish.
+-- Arguments  identity, flags, buyers and ids as JSON arrays (which Redis reads
+--            faster than as many arguments), lengths, then terms. The orders come
+--            in stretches with the same terms, and each byte of lengths is one's length.
+-- Reply      for each run of orders with the same answer: its length; the answer as
+--            in place.lua, or '' for new orders; and unless that is a refusal, the
+--            stock left of each line after the run. Then see sale.finish.
 local items = require('sale.items')
 local place = require('sale.place')
 local sale = require('sale.sale')
 local store = require('sale.store')
 
-local EQUALS = 61
-
 return function(keys, args, now_us)
-  local identity, flags, choices = args[1], args[2], args[3]
-  local count = #choices
-  local byte, want, get = string.byte, store.want, store.get
-
   sale.begin(keys[1], now_us)
-  local offered = {}
-  for i = 4 + 2 * count, #args do
-    offered[#offered + 1] = items.terms(args[i])
+  for i = 6, #args do
+    args[i] = items.terms(args[i])
   end
-  for i = 1, count do
-    want(args[2 + 2 * i])
-  end
-  local problem = sale.open(identity)
+  local buyers, ids = cjson.decode(args[3]), nil
+  local known = store.fetch(buyers)
+  local problem = sale.open(args[1])
   if problem then
     return problem
   end
+  local batch = {
+    buyers = buyers,
+    known = known,
+    record = false,
+    -- Refusals do not need them.
+    ids = function()
+      ids = ids or cjson.decode(args[4])
+      return ids
+    end,
+  }
 
   -- Returning buyers and balances need a second read, which they share.
-  local only = #offered == 1 and offered[1]
-  for i = 1, count do
-    local buyer, terms = args[2 + 2 * i], only or offered[byte(choices, i)]
-    if get(buyer) then
-      want(buyer .. '\t' .. args[3 + 2 * i])
-      require('sale.orders').want_usage(buyer, terms)
+  local last = 0
+  for stretch = 6, #args do
+    local terms, first = args[stretch], last + 1
+    last = last + string.byte(args[5], stretch - 5)
+    for i = first, last do
+      if known[i] then
+        store.values[buyers[i]] = known[i]
+        store.want(buyers[i] .. '\t' .. batch.ids()[i])
+        require('sale.orders').want_usage(buyers[i], terms)
+      end
     end
-    if terms.amounts then
-      require('sale.balances').want(buyer)
+    for i = first, terms.amounts and last or 0 do
+      require('sale.balances').want(buyers[i])
     end
   end
 
-  local reply, size = {}, 0
-  for i = 1, count do
-    local terms = only or offered[byte(choices, i)]
-    local answer = place(args[2 + 2 * i], args[3 + 2 * i], terms)
-    if answer then
-      size = size + 1
-      reply[size] = answer
-    end
-    if not answer or byte(answer) == EQUALS then
-      for line = 1, #terms do
-        reply[size + line] = (terms[line].item or items.get(terms[line].sku)).available
+  local reply, size = { nil, nil, nil, nil, nil, nil, nil, nil, nil }, 0
+  last = 0
+  for stretch = 6, #args do
+    local terms, first = args[stretch], last + 1
+    last = last + string.byte(args[5], stretch - 5)
+    while first <= last do
+      local count, answer = place(batch, first, last, terms)
+      reply[size + 1], reply[size + 2] = count, answer or ''
+      first, size = first + count, size + 2
+      if not answer or string.sub(answer, 1, 1) == '=' then
+        for i = 1, #terms do
+          reply[size + i] = (terms[i].item or items.get(terms[i].sku)).available
+        end
+        size = size + #terms
       end
-      size = size + #terms
     end
   end
-  return sale.finish(reply, flags)
+  return sale.finish(reply, args[2])
 end

@@ -137,4 +137,15 @@ function orders.current(order)
   return order
 end
 
+-- Answers a request for an order that exists.
+function orders.replay(order, terms)
+  if order.terms.text == '' then
+    return 'cancelled'
+  elseif order.terms ~= terms then
+    return 'id_conflict'
+  end
+  orders.current(order)
+  return '=' .. store.get(order.field)
+end
+
 return orders

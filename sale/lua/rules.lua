@@ -2,7 +2,7 @@
 local items = require('sale.items')
 local sale = require('sale.sale')
 
-local rules = {}
+local rules = { closed = false, refusal = false }
 
 local function outside(window)
   if sale.now < window.starts then
@@ -54,12 +54,7 @@ local function lacking(terms, buyer, has_orders)
   if refusal then
     return refusal
   elseif short then
-    -- A crowd gets the same text, which is dear to format.
-    if short.told ~= short.item.available then
-      short.told = short.item.available
-      short.refusal = string.format('sold_out\t%s\t%d', short.sku, short.told)
-    end
-    return short.refusal, short
+    return string.format('sold_out\t%s\t%d', short.sku, short.item.available), short
   end
   return terms.amounts and require('sale.balances').refusal(buyer, terms.amounts)
 end
@@ -72,7 +67,7 @@ function rules.refusal(terms, buyer, has_orders)
     return before
   end
   local orders = require('sale.orders')
-  orders.current(orders.at(buyer, buyer))
+  orders.current(has_orders and orders.at(buyer, buyer))
   require('sale.sweep')
   local refusal, short = lacking(terms, buyer, has_orders)
   if refusal and sale.has_overdue_holds() then

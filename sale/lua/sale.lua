@@ -22,6 +22,10 @@ local sale = {
   ends = 0,
   per_buyer = 0,
   hold = 0,
+  backlog_full = false,
+  log = false,
+  save_items = false,
+  save_holds = false,
 }
 
 -- Callers may want more fields before sale.open reads them all.

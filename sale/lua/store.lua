@@ -3,82 +3,99 @@
 -- Writes wait for store.flush, so an error before that changes nothing.
 --
 -- A field that starts with a tab is Stockade's; any other is an order.
-local store = { writes = {}, write_count = 0 }
+--
+-- Redis builds every table and function anew for each call, and growing a table
+-- costs more than filling it. So the modules that every order needs make room at once.
+local store = {
+  key = false,
+  values = { ['\tsale'] = nil, ['\trules'] = nil, ['\thead'] = nil, ['\tlog'] = nil, ['\truns'] = nil },
+  wanted = { nil, nil, nil, nil, nil, nil, nil, nil },
+  wanted_count = 0,
+  writes = { nil, nil, nil, nil, nil, nil, nil, nil },
+  write_count = 0,
+  derived = false,
+  deletions = false,
+  fetch = false,
+}
 
--- unpack fails at 8,000 values.
-local CHUNK = 2000
-local WANTED = true
-
-local values, wanted, wanted_count = {}, {}, 0
-local writes = store.writes
-local derived, deletions
-
-local function fetch()
-  for first = 1, wanted_count, CHUNK do
-    local last = first + CHUNK - 1
-    last = last < wanted_count and last or wanted_count
-    local found = redis.call('HMGET', store.key, unpack(wanted, first, last))
-    for i = first, last do
-      values[wanted[i]] = found[i - first + 1]
+-- Reads the wanted fields, and in the same command those of an array, which it
+-- does not cache. It returns their values.
+function store.fetch(others)
+  local wanted, values, count = store.wanted, store.values, store.wanted_count
+  store.wanted_count = 0
+  if others then
+    local offset = #others
+    for i = 1, count do
+      others[offset + i] = wanted[i]
+    end
+    local found = redis.call('HMGET', store.key, unpack(others))
+    for i = 1, count do
+      values[wanted[i]] = found[offset + i]
+    end
+    return found
+  end
+  -- unpack fails at 8,000 values.
+  for first = 1, count, 2000 do
+    local found = redis.call('HMGET', store.key, unpack(wanted, first, math.min(first + 1999, count)))
+    for i = 1, #found do
+      values[wanted[first + i - 1]] = found[i]
     end
   end
-  wanted_count = 0
 end
 
--- Asks for a field to come with the next read.
+-- Asks for a field to come with the next read. Until then its value is true.
 function store.want(field)
-  if values[field] == nil then
-    values[field] = WANTED
-    wanted_count = wanted_count + 1
-    wanted[wanted_count] = field
+  if store.values[field] == nil then
+    store.values[field] = true
+    store.wanted_count = store.wanted_count + 1
+    store.wanted[store.wanted_count] = field
   end
 end
 
 -- Returns the field's value, or false.
 function store.get(field)
-  local value = values[field]
-  if value == nil or value == WANTED then
+  local value = store.values[field]
+  if value == nil or value == true then
     store.want(field)
-    fetch()
-    return values[field]
+    store.fetch()
+    return store.values[field]
   end
   return value
 end
 
 -- The log repeats these writes in order, so a field may be put more than once.
 function store.put(field, value)
-  if values[field] == WANTED then
-    fetch()
+  local values, writes, count = store.values, store.writes, store.write_count
+  if values[field] == true then
+    store.fetch()
   end
-  values[field] = value
-  local count = store.write_count
-  writes[count + 1], writes[count + 2] = field, value
+  values[field], writes[count + 1], writes[count + 2] = value, field, value
   store.write_count = count + 2
 end
 
 -- For what a rebuild can work out again, which the log leaves out. Get the field first.
 function store.put_derived(field, value)
-  values[field] = value
-  derived = derived or {}
-  derived[field] = value
+  store.values[field] = value
+  store.derived = store.derived or {}
+  store.derived[field] = true
 end
 
 function store.delete(field)
-  deletions = deletions or {}
-  deletions[#deletions + 1] = field
+  store.deletions = store.deletions or {}
+  table.insert(store.deletions, field)
 end
 
 function store.flush()
-  if derived then
-    for field in pairs(derived) do
-      store.put(field, values[field])
+  if store.derived then
+    for field in pairs(store.derived) do
+      store.put(field, store.values[field])
     end
   end
-  for first = 1, store.write_count, CHUNK do
-    redis.call('HSET', store.key, unpack(writes, first, math.min(first + CHUNK - 1, store.write_count)))
+  for first = 1, store.write_count, 2000 do
+    redis.call('HSET', store.key, unpack(store.writes, first, math.min(first + 1999, store.write_count)))
   end
-  if deletions then
-    redis.call('HDEL', store.key, unpack(deletions))
+  if store.deletions then
+    redis.call('HDEL', store.key, unpack(store.deletions))
   end
 end
 

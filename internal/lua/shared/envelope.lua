@@ -4,8 +4,9 @@
 -- Last argument  the attempt's deadline in server microseconds; tests that
 --                control the clock pass the time itself, negated
 -- Reply          {now_us, result}, or {now_us} if nothing was run
+local now_us = require('shared.clock')
+
 return function(entry, keys, args)
-  local now_us = require('shared.clock')
   local deadline_us = table.remove(args) + 0
   if deadline_us < 0 then
     return { now_us, entry(keys, args, -deadline_us) or false }

@@ -3,6 +3,7 @@
 -- Reply      ok, state, replayed, deadline or 0, then the SKU and stock left of each line; or a refusal
 local direct = require('sale.direct')
 local items = require('sale.items')
+local store = require('sale.store')
 
 return function(keys, args, now_us)
   local text, problem = direct.terms(args, 3)
@@ -16,7 +17,15 @@ return function(keys, args, now_us)
     return reply
   end
 
-  reply = direct.finish(require('sale.place')(buyer, id, terms) or '+' .. terms.record)
+  local batch = {
+    buyers = { buyer },
+    known = { store.get(buyer) },
+    ids = function()
+      return { id }
+    end,
+  }
+  local _, answer = require('sale.place')(batch, 1, 1, terms)
+  reply = direct.finish(answer or '+' .. batch.record)
   if reply[1] == 'ok' then
     for _, line in ipairs(terms) do
       reply[#reply + 1] = line.sku
