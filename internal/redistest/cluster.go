@@ -141,12 +141,7 @@ func (c *Cluster) AwaitFailover(key string, old *Server) *Server {
 
 // Primaries returns the nodes that answer and call themselves primaries.
 func (c *Cluster) Primaries() []*Server {
-	return slices.DeleteFunc(slices.Clone(c.Nodes), func(node *Server) bool {
-		if node.ping() != nil {
-			return true
-		}
-		return !strings.Contains(node.admin.Info(context.Background(), "replication").Val(), "role:master")
-	})
+	return slices.DeleteFunc(slices.Clone(c.Nodes), func(node *Server) bool { return !node.IsPrimary() })
 }
 
 func (c *Cluster) liveNode() *Server {

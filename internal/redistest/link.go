@@ -29,9 +29,9 @@ type strike struct {
 	request []byte
 }
 
-func (p *Proxy) serve(ctx context.Context, client net.Conn) {
+func (p *Proxy) serve(ctx context.Context, client net.Conn, target string) {
 	defer client.Close()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
 	}
@@ -87,7 +87,7 @@ func (l *link) forwardReplies(ctx context.Context) {
 					return
 				}
 			case deliverTwice:
-				l.proxy.sendCopy(ctx, s.request)
+				l.sendCopy(ctx, s.request)
 				close(s.ran)
 			}
 		}
@@ -98,8 +98,8 @@ func (l *link) forwardReplies(ctx context.Context) {
 	}
 }
 
-func (p *Proxy) sendCopy(ctx context.Context, request []byte) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+func (l *link) sendCopy(ctx context.Context, request []byte) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", l.server.RemoteAddr().String())
 	if err != nil {
 		return
 	}

@@ -14,12 +14,12 @@ import (
 type Proxy struct {
 	Addr string // host:port
 
-	tb     TB
-	target string
+	tb TB
 
 	requestDelay, replyDelay atomic.Int64
 
 	mu      sync.Mutex
+	target  string
 	faults  []*Fault
 	links   context.Context // ends the connections; stays ended while cut
 	cut     context.CancelFunc
@@ -44,7 +44,7 @@ func StartProxy(tb TB, target string) *Proxy {
 				return
 			}
 			p.mu.Lock()
-			go p.serve(p.links, client)
+			go p.serve(p.links, client, p.target)
 			p.mu.Unlock()
 		}
 	}()
@@ -77,6 +77,16 @@ func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cut()
+}
+
+// Retarget closes every connection and sends new ones to another host:port, as
+// when a managed service moves its endpoint. It also heals the proxy.
+func (p *Proxy) Retarget(target string) {
+	p.mu.Lock()
+	p.cut()
+	p.target = target
+	p.mu.Unlock()
+	p.Heal()
 }
 
 // Blackhole stalls all traffic and closes nothing. As after a real partition,
