@@ -3,6 +3,7 @@ package sale
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,7 @@ type copier struct {
 
 	submitted chan struct{}
 	untrimmed bool // the last round committed entries, which the next one trims
+	credited  credited
 
 	mu      sync.Mutex
 	waiting []*receipt
@@ -158,13 +160,18 @@ func (c *copier) round(ctx context.Context, receipts []*receipt) (more bool, err
 	if err != nil {
 		return false, err
 	}
+	for _, r := range receipts {
+		if r.frozen && (page.broken() || page.status != statusFrozen) {
+			r.settle(false, errOvertaken)
+		}
+	}
 	if page.broken() {
 		return true, c.repair(ctx)
 	}
 
 	found, left, err := c.commit(ctx, page)
 	switch {
-	case errors.Is(err, journal.ErrNoSale):
+	case errors.Is(err, journal.ErrNoSale), errors.Is(err, errDebitLost):
 		return false, c.halt(ctx, page)
 	case err != nil:
 		return false, ledgerError(err)
@@ -183,7 +190,7 @@ func (c *copier) round(ctx context.Context, receipts []*receipt) (more bool, err
 		return false, err
 	}
 	c.untrimmed = left.Seq > page.tail
-	return !follows || left.Seq < page.head || c.hookLags(left), nil
+	return !follows || left.Seq < page.head || page.status == statusLoading || c.hookLags(left), nil
 }
 
 // commit writes the part of page that follows the cursor. It returns the cursor as it found and left it.
@@ -194,6 +201,11 @@ func (c *copier) commit(ctx context.Context, page *logPage) (found, left journal
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
+	credits, err := c.checkCredits(ctx, page)
+	if err != nil {
+		_, _ = c.readCursor(ctx) // It shows the next round if this page is of a lost history.
+		return found, left, err
+	}
 	began := time.Now()
 	left, err = c.sales.store.Commit(ctx, c.inLedger(), func(at journal.Cursor) (*journal.Changes[Order, Event], error) {
 		found = at
@@ -204,6 +216,9 @@ func (c *copier) commit(ctx context.Context, page *logPage) (found, left journal
 	})
 	if err == nil {
 		c.seen.Store(&sighting{Cursor: left, at: began})
+	}
+	if err == nil && left.Seq >= page.last() {
+		maps.Copy(c.credited.totals, credits)
 	}
 	return found, left, err
 }
@@ -238,10 +253,7 @@ func (c *copier) settle(ctx context.Context, receipts []*receipt, page *logPage,
 	var older []*receipt
 	for _, r := range receipts {
 		if r.drain {
-			if follows && (!r.looked || r.seq > page.head) {
-				r.looked, r.seq = true, page.head
-			}
-			if follows && r.seq <= left.Seq {
+			if r.drained(page, found, left) {
 				r.settle(true, nil)
 			}
 			continue

@@ -29,7 +29,7 @@ func (s *Sales) Delete(ctx context.Context, sale string, options DeleteOptions) 
 			return cmp.Or(v.removeShards(ctx), s.register(ctx, "SREM", sale))
 		}
 		marking := false
-		mark := func(ctx context.Context, _ []int64) error {
+		mark := func(ctx context.Context) error {
 			marking = true
 			ctx, cancel := s.ledgerContext(ctx)
 			defer cancel()
@@ -40,7 +40,7 @@ func (s *Sales) Delete(ctx context.Context, sale string, options DeleteOptions) 
 		}
 		var err error
 		if options.Force {
-			err = mark(ctx, nil)
+			err = mark(ctx)
 		} else if err = v.frozen(ctx, mark); !marking && errors.Is(err, engine.ErrUnavailable) {
 			return fmt.Errorf("%w: %s", ErrUncopied, err.Error())
 		}
@@ -53,6 +53,43 @@ func (s *Sales) Delete(ctx context.Context, sale string, options DeleteOptions) 
 		return s.removeForeign(ctx, sale, err)
 	}
 	return err
+}
+
+// frozen runs work while the sale takes no calls and all of it is in the ledger.
+// If this process dies, the sale thaws when the leases run out.
+func (v *view) frozen(ctx context.Context, work func(context.Context) error) error {
+	for patience := (patience{}); ; {
+		if err := freeze(ctx, v.shards, work); !errors.Is(err, errOvertaken) {
+			return err
+		}
+		if err := patience.wait(ctx, v.home(), "keeps being rebuilt"); err != nil {
+			return err
+		}
+	}
+}
+
+func freeze(ctx context.Context, shards []*shard, work func(context.Context) error) error {
+	if len(shards) == 0 {
+		return work(ctx)
+	}
+	sh := shards[0]
+	if err := sh.copier.drainFully(ctx); err != nil {
+		return err
+	}
+	epoch := sh.copier.seen.Load().Epoch
+	if err := sh.renew(ctx, epoch, leaseTime); err != nil {
+		return err
+	}
+	return sh.underLease(ctx, epoch, func(ctx context.Context) error {
+		if err := sh.setStatus(ctx, epoch, statusOpen, statusFrozen); err != nil {
+			return err
+		}
+		// If Redis loses the shard now, this lease must not keep it from being rebuilt.
+		if err := sh.copier.submit(&receipt{drain: true, frozen: true}).wait(ctx); err != nil {
+			return err
+		}
+		return freeze(ctx, shards[1:], work)
+	})
 }
 
 // removeForeign removes from Redis a sale that has no view, or returns cause if there is none.

@@ -18,7 +18,10 @@ type logPage struct {
 	entries           []journal.Entry // those after base
 }
 
-func (p *logPage) broken() bool { return p.problem != "" || p.diverged || p.status == statusLoading }
+// broken reports whether the shard needs a rebuild. One that was asked for waits until the log is copied.
+func (p *logPage) broken() bool {
+	return p.problem != "" || p.diverged || p.status == statusLoading && len(p.entries) == 0
+}
 
 func (p *logPage) last() int64 { return p.base.seq + int64(len(p.entries)) }
 

@@ -49,19 +49,17 @@ func (s *Sales) Rebuild(ctx context.Context, sale string, options RebuildOptions
 			return fmt.Errorf("%w: the sale is halted, and a rebuild would erase the orders that only Redis has; accept the loss to go on", ErrUncopied)
 		}
 		if result.Halted {
-			err = v.removeShards(ctx)
-		} else {
-			err = v.frozen(ctx, func(ctx context.Context, epochs []int64) error {
-				return v.eachShard(func(sh *shard) error { return sh.setStatus(ctx, epochs[sh.index], statusFrozen, statusLoading) })
-			})
-		}
-		if err != nil {
-			return err
+			if err := v.removeShards(ctx); err != nil {
+				return err
+			}
 		}
 		err = v.eachShard(func(sh *shard) error {
 			sh.copier.onLoaded.Store(&count)
 			defer sh.copier.onLoaded.Store(nil)
-			return sh.copier.drainFully(ctx)
+			if err := sh.copier.drainFully(ctx); err != nil || result.Halted {
+				return err
+			}
+			return sh.rebuild(ctx)
 		})
 		if err != nil {
 			return err
@@ -71,6 +69,22 @@ func (s *Sales) Rebuild(ctx context.Context, sale string, options RebuildOptions
 		return v.countOrders(ctx, tracker(&result.Orders, nil))
 	})
 	return result, err
+}
+
+// rebuild closes a whole shard. Any copier then commits the rest of its log and
+// loads it anew, so nothing depends on this process staying alive.
+func (sh *shard) rebuild(ctx context.Context) error {
+	epoch := sh.copier.seen.Load().Epoch
+	if err := sh.setStatus(ctx, epoch, statusOpen, statusLoading); err != nil {
+		return err
+	}
+	if err := sh.copier.drainFully(ctx); err != nil {
+		return err
+	}
+	if sh.copier.seen.Load().Epoch == epoch {
+		return engine.Unavailable(fmt.Errorf("sale %q was not rebuilt: it is being deleted, or Redis failed over", sh.view.Name))
+	}
+	return nil
 }
 
 // tracker returns a function that adds to total from any goroutine, and reports it.
@@ -101,7 +115,7 @@ func (v *view) countOrders(ctx context.Context, count func(int)) error {
 	})
 }
 
-// inspect compares Redis with the ledger, and changes neither.
+// inspect compares Redis with the ledger.
 func (v *view) inspect(ctx context.Context) (result Rebuilt, err error) {
 	for _, sh := range v.shards {
 		found, err := sh.sales.describe(ctx, sh.key)
@@ -113,7 +127,8 @@ func (v *view) inspect(ctx context.Context) (result Rebuilt, err error) {
 			return result, err
 		}
 		if found.identity == sh.identity {
-			result.Halted = result.Halted || ledgerBehind(cursor, found.epoch, found.tail)
+			result.Halted = result.Halted || ledgerBehind(cursor, found.epoch, found.tail) ||
+				found.status == statusHalted && errors.Is(sh.copier.drain(ctx), ErrHalted)
 			if cursor.Epoch != found.epoch || cursor.Seq < found.seq {
 				result.Uncopied += found.backlog
 			}
@@ -130,40 +145,6 @@ func (sh *shard) cursor(ctx context.Context) (journal.Cursor, error) {
 		return cursor, ledgerError(err)
 	}
 	return cursor, nil
-}
-
-// frozen runs work while the sale takes no calls and all of it is in the ledger.
-// If this process dies, the sale thaws when the leases run out.
-func (v *view) frozen(ctx context.Context, work func(ctx context.Context, epochs []int64) error) error {
-	err := v.freezeFrom(ctx, nil, work)
-	if errors.Is(err, errOvertaken) {
-		return engine.Unavailable(err)
-	}
-	return err
-}
-
-func (v *view) freezeFrom(ctx context.Context, epochs []int64, work func(context.Context, []int64) error) error {
-	if len(epochs) == len(v.shards) {
-		return work(ctx, epochs)
-	}
-	sh := v.shards[len(epochs)]
-	if err := sh.copier.drainFully(ctx); err != nil {
-		return err
-	}
-	epoch := sh.copier.seen.Load().Epoch
-	if err := sh.renew(ctx, epoch, leaseTime); err != nil {
-		return err
-	}
-	return sh.underLease(ctx, epoch, func(ctx context.Context) error {
-		if err := sh.setStatus(ctx, epoch, statusOpen, statusFrozen); err != nil {
-			return err
-		}
-		// Not for long: if Redis loses the shard now, this lease blocks its rebuild.
-		if err := sh.copier.drain(ctx); err != nil {
-			return err
-		}
-		return v.freezeFrom(ctx, append(epochs, epoch), work)
-	})
 }
 
 func (v *view) removeShards(ctx context.Context) error {

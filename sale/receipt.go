@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/journal"
 )
 
 // errSlowLedger is a wait that timed out although nothing failed.
@@ -18,9 +19,12 @@ type receipt struct {
 	position
 	// drain waits for the shard to be whole, and for its head at that time, whatever its id.
 	drain bool
+	// frozen fails a drain as soon as the shard is not.
+	frozen bool
 
-	looked bool // the copier has compared it with a cursor
-	behind bool // that cursor was already past it
+	looked bool  // the copier has compared it with a cursor
+	behind bool  // that cursor was already past it
+	epoch  int64 // that cursor's, for a drain
 
 	once      sync.Once
 	timer     *time.Timer
@@ -43,6 +47,18 @@ func (r *receipt) settled() bool {
 	default:
 		return false
 	}
+}
+
+// drained reports whether a round has ended a drain. In a busy sale, others may move
+// the cursor past every page of a slow process, whose next page then proves as much.
+func (r *receipt) drained(page *logPage, found, left journal.Cursor) bool {
+	if page.status == statusLoading || found.Epoch != page.epoch {
+		return false
+	}
+	if !r.looked || r.epoch != page.epoch || r.seq > page.head {
+		r.looked, r.epoch, r.seq = true, page.epoch, max(page.head, found.Seq)
+	}
+	return r.seq <= page.base.seq || r.seq <= left.Seq && page.follows(found)
 }
 
 func (r *receipt) wait(ctx context.Context) error {

@@ -67,7 +67,7 @@ func (c *copier) repair(ctx context.Context) error {
 	began := time.Now()
 	err = c.underLease(ctx, cursor.Epoch, func(ctx context.Context) error { return c.load(ctx, cursor) })
 	if errors.Is(err, errOvertaken) {
-		return nil
+		return engine.Sleep(ctx, leasePoll) // Redis may be evicting the shard as fast as it is loaded.
 	}
 	if err == nil && cursor.Epoch > 1 {
 		c.sales.engine.Config().Logger.Warn("rebuilt a sale in Redis from the ledger",
