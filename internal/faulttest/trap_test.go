@@ -1,0 +1,132 @@
+package faulttest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/sale"
+)
+
+// Point is a place in a process's use of the ledger.
+type Point string
+
+const (
+	beforeCursor Point = "before reading or locking the cursor"
+	inCommit     Point = "inside a commit's transaction"
+	afterCommit  Point = "after a commit"
+	commitReply  Point = "a commit's reply, which is then lost"
+	inRebuild    Point = "between two pages of a rebuild"
+	afterLease   Point = "after taking or renewing a lease"
+)
+
+// Traps stops a process at a Point. Its methods have the form that net/rpc needs.
+type Traps struct {
+	// always, if set before the ledger is used, runs at every point.
+	always func(Point)
+
+	mu               sync.Mutex
+	armed            Point
+	sprung, released chan struct{}
+}
+
+func (t *Traps) Arm(at Point, _ *bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.armed, t.sprung, t.released = at, make(chan struct{}), make(chan struct{})
+	return nil
+}
+
+func (t *Traps) Await(Point, *bool) error {
+	t.mu.Lock()
+	at, sprung := t.armed, t.sprung
+	t.mu.Unlock()
+	select {
+	case <-sprung:
+		return nil
+	case <-time.After(testproc.Patience):
+		return fmt.Errorf("nothing came to the point %q", at)
+	}
+}
+
+func (t *Traps) Release(Point, *bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.released != nil {
+		close(t.released)
+	}
+	t.armed, t.released = "", nil
+	return nil
+}
+
+// pass reports whether the caller was stopped.
+func (t *Traps) pass(at Point) bool {
+	if t.always != nil {
+		t.always(at)
+	}
+	t.mu.Lock()
+	caught, released := t.armed == at, t.released
+	if caught {
+		t.armed = ""
+		close(t.sprung)
+	}
+	t.mu.Unlock()
+	if caught {
+		<-released
+	}
+	return caught
+}
+
+type (
+	store   = journal.Store[sale.Order, sale.Event]
+	changes = journal.Changes[sale.Order, sale.Event]
+)
+
+type trappedLedger struct {
+	store
+	traps *Traps
+}
+
+func (l trappedLedger) Journal() store { return l }
+
+func (l trappedLedger) Cursor(ctx context.Context, shard journal.Shard) (journal.Cursor, error) {
+	l.traps.pass(beforeCursor)
+	return l.store.Cursor(ctx, shard)
+}
+
+func (l trappedLedger) Commit(ctx context.Context, shard journal.Shard, plan func(journal.Cursor) (*changes, error)) (journal.Cursor, error) {
+	l.traps.pass(beforeCursor)
+	wrote := false
+	cursor, err := l.store.Commit(ctx, shard, func(at journal.Cursor) (*changes, error) {
+		planned, err := plan(at)
+		if wrote = planned != nil; wrote {
+			l.traps.pass(inCommit)
+		}
+		return planned, err
+	})
+	if err == nil && wrote {
+		if l.traps.pass(afterCommit); l.traps.pass(commitReply) {
+			return journal.Cursor{}, errors.New("the connection broke")
+		}
+	}
+	return cursor, err
+}
+
+func (l trappedLedger) Orders(ctx context.Context, shard journal.Shard, after int64, limit int) ([]sale.Order, int64, error) {
+	if after > 0 {
+		l.traps.pass(inRebuild)
+	}
+	return l.store.Orders(ctx, shard, after, limit)
+}
+
+func (l trappedLedger) Renew(ctx context.Context, shard journal.Shard, epoch int64, lease time.Duration) error {
+	err := l.store.Renew(ctx, shard, epoch, lease)
+	if err == nil && lease > 0 {
+		l.traps.pass(afterLease)
+	}
+	return err
+}
