@@ -10,6 +10,11 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/lua"
+
+	// Each feature adds its functions to the library.
+	_ "github.com/stockade-go/stockade/limit"
+	_ "github.com/stockade-go/stockade/lock"
+	_ "github.com/stockade-go/stockade/sale"
 )
 
 type functionsCmd struct {

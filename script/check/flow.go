@@ -104,11 +104,15 @@ func (f *flow) declare(name string, v value) {
 func (f *flow) assign(target *variable, v value) {
 	target.value = v
 	target.captured = target.captured || target.depth <= f.functionDepth
-	for _, b := range f.blocks[target.depth:] {
-		b.assigned[target] = true
-	}
+	f.noteAssigned(target)
 	for _, l := range f.loops {
 		l.assigned[target] = true
+	}
+}
+
+func (f *flow) noteAssigned(target *variable) {
+	if target.depth < len(f.blocks) {
+		f.blocks[len(f.blocks)-1].assigned[target] = true
 	}
 }
 
@@ -126,6 +130,7 @@ func (f *flow) scoped(names []string, body func()) {
 	}
 	for outer := range b.assigned {
 		outer.value = value{}
+		f.noteAssigned(outer)
 	}
 }
 
