@@ -70,7 +70,7 @@ func (s *Sales) create(ctx context.Context, spec Spec) error {
 		}
 		return nil
 	}
-	sale.ID = 1 + rand.Int64N(1<<53-1) //nolint:gosec // It need only be unique.
+	sale.ID = 1 + rand.Int64N(1<<53-1)
 	ctx, cancel := s.ledgerContext(ctx)
 	defer cancel()
 	if _, err := s.store.Create(ctx, sale); err != nil {

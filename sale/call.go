@@ -109,13 +109,20 @@ func failed(req *request, err error) error {
 	return err
 }
 
+// copyBehind has the copier look at an answer that nobody waits to verify. A
+// stale Redis that only refuses writes nothing, so it looks now and then anyway.
 func (sh *shard) copyBehind(ans answer) {
-	if sh.copier != nil && ans.wrote {
-		ans.nudge.Do(func() {
-			sh.copier.wroteBehind.Store(true)
-			sh.copier.nudge()
-		})
+	if sh.copier == nil {
+		return
 	}
+	ans.nudge.Do(func() {
+		if ans.wrote {
+			sh.copier.wroteBehind.Store(true)
+		}
+		if ans.wrote || time.Since(sh.copier.seen.Load().at) > displayAge {
+			sh.copier.nudge()
+		}
+	})
 }
 
 // patience bounds a series of attempts.

@@ -1,7 +1,7 @@
 package sale
 
 import (
-	"crypto/sha1" //nolint:gosec // Redis's Lua has no other hash, and nobody chooses an entry's whole text.
+	"crypto/sha1"
 	"encoding/hex"
 	"fmt"
 	"iter"
@@ -12,7 +12,7 @@ import (
 
 // entryFollows reports whether an entry is whole and comes right after the one with an id: see lua/log.lua.
 func entryFollows(entry journal.Entry, id string) bool {
-	sum := sha1.Sum([]byte(id + entry.Body)) //nolint:gosec // See the import.
+	sum := sha1.Sum([]byte(id + entry.Body))
 	return hex.EncodeToString(sum[:]) == entry.ID
 }
 

@@ -48,7 +48,7 @@ func (s *Sales) order(ctx context.Context, sale string, req *Request, order *Ord
 	if count == 0 {
 		return engine.Invalidf("the order has no lines")
 	}
-	placing := request{buyer: req.Buyer, id: req.ID, terms: formatTerms(terms), lineCount: int32(count)} //nolint:gosec // At most maxLines.
+	placing := request{buyer: req.Buyer, id: req.ID, terms: formatTerms(terms), lineCount: int32(count)}
 
 	var ans answer
 	err = s.with(ctx, sale, func(v *view) (err error) {

@@ -157,14 +157,14 @@ func (sh *shard) ledgerOrders(ctx context.Context, after uint64, limit int) ([]O
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	orders, last, err := sh.sales.store.Orders(ctx, sh.inLedger(), int64(after), limit) //nolint:gosec // It came from an int64.
+	orders, last, err := sh.sales.store.Orders(ctx, sh.inLedger(), int64(after), limit)
 	if err != nil {
 		return nil, 0, ledgerError(err)
 	}
 	if len(orders) < limit {
 		last = 0
 	}
-	return orders, uint64(last), nil //nolint:gosec // Positions are positive.
+	return orders, uint64(last), nil
 }
 
 // catchUp brings the ledger up to date before it is read.
@@ -197,5 +197,5 @@ func (sh *shard) scanStored(ctx context.Context, cursor uint64, limit int) (orde
 		}
 		orders = append(orders, order)
 	}
-	return orders, uint64(number(ans.text())), ans.nowMS, nil //nolint:gosec // A hash's cursor is below its size.
+	return orders, uint64(number(ans.text())), ans.nowMS, nil
 }

@@ -95,13 +95,13 @@ type viewLoad struct {
 func (s *Sales) view(ctx context.Context, name string) (*view, error) {
 	for joinedOld := false; ; joinedOld = true {
 		if known, ok := s.views.Load(name); ok {
-			return known.(*view), nil //nolint:forcetypeassert // The map holds nothing else.
+			return known.(*view), nil
 		}
 		if err := checkName("the sale's name", name); err != nil {
 			return nil, err
 		}
 		entry, running := s.loading.LoadOrStore(name, &viewLoad{done: make(chan struct{})})
-		load := entry.(*viewLoad) //nolint:forcetypeassert // The map holds nothing else.
+		load := entry.(*viewLoad)
 		if !running {
 			go func() {
 				load.view, load.err = s.loadView(name)
@@ -164,12 +164,12 @@ func (s *Sales) adopt(sale journal.Sale) (*view, error) {
 
 func (s *Sales) remember(sale journal.Sale) *view {
 	known, _ := s.views.LoadOrStore(sale.Name, s.newView(sale))
-	return known.(*view) //nolint:forcetypeassert // The map holds nothing else.
+	return known.(*view)
 }
 
 func (s *Sales) knownViews() (views []*view) {
 	for _, known := range s.views.Range {
-		views = append(views, known.(*view)) //nolint:forcetypeassert // The map holds nothing else.
+		views = append(views, known.(*view))
 	}
 	return views
 }

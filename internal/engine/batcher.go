@@ -94,7 +94,7 @@ func (b *Batcher[Req, Res]) laneFor(target *node) *lane[Req, Res] {
 	if !ok {
 		queue, _ = b.lanes.LoadOrStore(address, newLane(b))
 	}
-	return queue.(*lane[Req, Res]) //nolint:forcetypeassert // The map holds nothing else.
+	return queue.(*lane[Req, Res])
 }
 
 // attempt is what a call has learnt from its failures so far.
@@ -175,5 +175,5 @@ func (a *attempt) finalError(ctx context.Context, cause error) error {
 // Backoff doubles up to about 100 ms, which bounds the delay after a failover.
 func Backoff(failures int) time.Duration {
 	pause := time.Millisecond << min(failures, 7)
-	return pause/2 + rand.N(pause/2) //nolint:gosec // Jitter.
+	return pause/2 + rand.N(pause/2)
 }

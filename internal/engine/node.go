@@ -135,13 +135,13 @@ func (e *Engine) nodeOf(client *redis.Client) *node {
 	if !ok {
 		known, _ = e.nodes.LoadOrStore(client, e.newNode(client))
 	}
-	return known.(*node) //nolint:forcetypeassert // The map holds nothing else.
+	return known.(*node)
 }
 
 // nodeAt returns the known primary with an address from a redirection, or nil.
 func (e *Engine) nodeAt(address string) (found *node) {
 	e.nodes.Range(func(_, known any) bool {
-		n := known.(*node) //nolint:forcetypeassert // The map holds nothing else.
+		n := known.(*node)
 		if options := n.client.Options(); options.Addr == address || options.NodeAddress == address {
 			found = n
 		}

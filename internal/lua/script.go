@@ -1,7 +1,7 @@
 package lua
 
 import (
-	"crypto/sha1" //nolint:gosec // Redis names scripts by SHA-1.
+	"crypto/sha1"
 	"encoding/hex"
 	"fmt"
 	"regexp"
@@ -43,7 +43,7 @@ func Plain(parts ...Part) *Script {
 }
 
 func newScript(source string, spans []span) *Script {
-	sum := sha1.Sum([]byte(source)) //nolint:gosec // Redis names scripts by SHA-1.
+	sum := sha1.Sum([]byte(source))
 	return &Script{Source: source, SHA: hex.EncodeToString(sum[:]), spans: spans}
 }
 
