@@ -102,7 +102,7 @@ func contendedLock(library lockLibrary) contender {
 			if inside.Add(1) > 1 {
 				overlaps.Add(1)
 			}
-			for time.Since(entered) < contendedLockHold { //nolint:revive // A sleep this short takes a millisecond.
+			for time.Since(entered) < contendedLockHold { // A sleep this short takes a millisecond.
 			}
 			inside.Add(-1)
 			return entered.Sub(began), unlock()

@@ -161,4 +161,3 @@ func (l *Locker) takeBack(c *claim, unanswered *request) error {
 		time.Sleep(engine.Backoff(tries))
 	}
 }
-

@@ -62,7 +62,8 @@ func ExampleLocker_Acquire() {
 			fmt.Println("two exports are running")
 			return
 		}
-		defer check(held, err).Release(ctx)
+		check(held, err)
+		defer func() { _ = held.Release(ctx) }()
 		fmt.Println("exporting")
 	}
 	// Output:
