@@ -49,7 +49,7 @@ type saleWork struct {
 	request func(seq int64) sale.Request
 	// prepare runs before the timing, and returns how many units it took.
 	prepare func(ctx context.Context, sales *sale.Sales) (int64, error)
-	config  stockade.Config
+	ledger  sale.Ledger
 }
 
 // flashSale has one item with a limit and a hold, and a new buyer for each order.
@@ -75,7 +75,7 @@ func openSales(e *env, config stockade.Config, saleConfig sale.Config) (*sale.Sa
 }
 
 func (w saleWork) open(ctx context.Context, e *env) (sales *sale.Sales, taken int64, err error) {
-	if sales, err = openSales(e, w.config, sale.Config{}); err != nil {
+	if sales, err = openSales(e, stockade.Config{}, sale.Config{Ledger: w.ledger}); err != nil {
 		return nil, 0, err
 	}
 	if _, err = sales.Apply(ctx, w.spec); err == nil && w.prepare != nil {
@@ -155,7 +155,9 @@ func peerSale(ctx context.Context, e *env, stock, want int64, order func(context
 }
 
 func bareOrder(run scriptFunc) func(context.Context, int64) (int64, error) {
-	return func(ctx context.Context, seq int64) (int64, error) { return run(ctx, bareSaleKeys, buyerName(seq), "1") }
+	return func(ctx context.Context, seq int64) (int64, error) {
+		return run(ctx, bareSaleKeys, buyerName(seq), "1")
+	}
 }
 
 func orderOnBare(ctx context.Context, e *env, run scriptFunc) (trial, error) {
