@@ -6,6 +6,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/lock"
 )
 
@@ -14,7 +15,7 @@ func TestLocksWorkOnTheDemoServer(t *testing.T) {
 	t.Parallel()
 	rdb := redis.NewClient(&redis.Options{Addr: miniredis.RunT(t).Addr()})
 	t.Cleanup(func() { _ = rdb.Close() })
-	locks := newLocker(t, rdb, "", pushOnly)
+	locks := lockerOn(t, newClient(t, rdb, stockade.Config{Replicas: stockade.NoReplicas}), pushOnly)
 
 	given := grant(t, locks, "x")
 	_, err := locks.Renew(t.Context(), given.Owner, 0, "x")
