@@ -35,7 +35,7 @@ var (
 )
 
 // decodeBody reads JSON whatever the content type says, as curl -d calls it a form.
-func (s *Server) decodeBody(r *http.Request, most int64, into any) error {
+func (s *Server) decodeBody(w http.ResponseWriter, r *http.Request, most int64, into any) error {
 	if r.URL.RawQuery != "" {
 		return malformed("this route takes its fields in a JSON body, not in the query")
 	}
@@ -50,6 +50,9 @@ func (s *Server) decodeBody(r *http.Request, most int64, into any) error {
 			return overloaded("too many large bodies are being read")
 		}
 		defer s.bodyBytes.give(most)
+		if size != r.ContentLength {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(largeReadTimeout))
+		}
 		_, err = buffer.ReadFrom(io.LimitReader(r.Body, most+1-size))
 	}
 	if err != nil {

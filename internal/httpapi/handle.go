@@ -36,7 +36,7 @@ func handle[In, Out any](s *Server, rt route, call func(ctx context.Context, sal
 			out Out
 		}
 		if hasBody {
-			err = s.decodeBody(r, rt.maxBody, &x.in)
+			err = s.decodeBody(w, r, rt.maxBody, &x.in)
 		} else {
 			err = decodeQuery(r, &x.in)
 		}
@@ -44,23 +44,23 @@ func handle[In, Out any](s *Server, rt route, call func(ctx context.Context, sal
 			return "", err
 		}
 
-		timeout := rt.timeout
+		var wait time.Duration
 		if p, ok := any(&x.in).(patient); ok {
-			wait := time.Duration(p.patience())
-			if wait > maxWait {
+			if wait = time.Duration(p.patience()); wait > maxWait {
 				return "", badField("wait", "is %v; the most is %v", wait, maxWait)
 			}
-			timeout += wait
 		}
-		ctx, cancel := context.WithTimeout(r.Context(), timeout)
-		defer cancel()
-		if timeout > callTimeout {
-			// A drain does not wait for these: their callers can ask another instance.
-			defer context.AfterFunc(s.stopping, cancel)()
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(timeout + writeTimeout))
+		ctx := s.callContext()
+		if wait > 0 || rt.timeout > callTimeout {
+			var done func()
+			ctx, done = s.longContext(w, r, rt.timeout+wait)
+			defer done()
 		}
 		if x.out, err = call(ctx, sale, &x.in); err != nil {
 			return "", err
+		}
+		if !hasBody {
+			w.Header()["Cache-Control"] = noStore
 		}
 		code = "ok"
 		if g, ok := any(&x.out).(graded); ok {
@@ -113,7 +113,7 @@ func (s *Server) write(w http.ResponseWriter, status int, contentType []string, 
 	}
 	buffer.WriteByte('\n')
 	headers := w.Header()
-	headers["Content-Type"], headers["Cache-Control"] = contentType, noStore
+	headers["Content-Type"] = contentType
 	if buffer.Len() > 1024 { // net/http adds it to short answers.
 		headers.Set("Content-Length", strconv.Itoa(buffer.Len()))
 	}
@@ -127,6 +127,8 @@ func (s *Server) write(w http.ResponseWriter, status int, contentType []string, 
 
 func (s *Server) writeProblem(w http.ResponseWriter, p *problem) {
 	switch p.Status {
+	case http.StatusNotFound: // which a cache may keep, unless told
+		w.Header()["Cache-Control"] = noStore
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	case http.StatusUnauthorized:

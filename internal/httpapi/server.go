@@ -29,13 +29,13 @@ const (
 	defaultMaxRequests    = 20_000
 	maxHeaderBytes        = 16 << 10
 
-	headerTimeout = 10 * time.Second
-	bodyTimeout   = 30 * time.Second
-	writeTimeout  = time.Minute
-	idleTimeout   = 2 * time.Minute // longer than load balancers keep a connection
-	callTimeout   = 15 * time.Second
-	maxWait       = 5 * time.Minute // for a lock or a limit
-	jobTimeout    = time.Hour       // for an audit, a rebuild or a delete
+	readTimeout      = 10 * time.Second
+	largeReadTimeout = 30 * time.Second
+	writeTimeout     = 90 * time.Second
+	idleTimeout      = 2 * time.Minute // longer than load balancers keep a connection
+	callTimeout      = 15 * time.Second
+	maxWait          = 5 * time.Minute // for a lock or a limit
+	jobTimeout       = time.Hour       // for an audit, a rebuild or a delete
 
 	// For farewell, open connections are still answered, and told to close.
 	farewell     = 250 * time.Millisecond
@@ -71,6 +71,7 @@ type Server struct {
 	redisPing, ledgerPing recent[error]
 
 	connections, requests, bodyBytes quota
+	deadline                         atomic.Pointer[sharedDeadline]
 	lastComplaint                    atomic.Int64
 
 	stopping context.Context // ends when the drain begins
@@ -122,16 +123,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	server := &http.Server{
-		Handler:           s,
-		TLSConfig:         s.config.TLS.Clone(),
-		MaxHeaderBytes:    maxHeaderBytes,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       bodyTimeout,
-		WriteTimeout:      writeTimeout,
-		IdleTimeout:       idleTimeout,
-		ConnContext:       s.connectionOpened,
-		ConnState:         s.connectionChanged,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		Handler:        s,
+		TLSConfig:      s.config.TLS.Clone(),
+		MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout:    readTimeout,
+		WriteTimeout:   writeTimeout,
+		IdleTimeout:    idleTimeout,
+		ConnContext:    s.connectionOpened,
+		ConnState:      s.connectionChanged,
+		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	defer server.Close()
 	ended := make(chan error, 1)
