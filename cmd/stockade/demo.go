@@ -22,6 +22,9 @@ type demoCmd struct {
 	Stock  wholeNumber `default:"100" placeholder:"N" help:"Units for sale. Default: 100."`
 	Buyers wholeNumber `default:"100000" placeholder:"N" help:"Buyers, who each want one. Default: 100000."`
 	AtOnce wholeNumber `default:"10000" placeholder:"N" help:"Buyers at a time. Default: 10000."`
+	Serve  bool        `help:"Serve the HTTP API and the console instead, with made-up traffic."`
+
+	Server serveFlags `embed:"" group:"With --serve:"`
 }
 
 func (*demoCmd) Help() string {
@@ -35,13 +38,32 @@ func typed(command *kong.Context, flag string) bool {
 	return slices.ContainsFunc(command.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == flag && !p.Resolved })
 }
 
+func (c *demoCmd) refuseIdleFlags(command *kong.Context) error {
+	if typed(command, "db") {
+		return engine.Invalidf("the demo keeps its orders in a temporary file, so it takes no --db")
+	}
+	for _, flag := range command.Selected().Flags {
+		switch ofServer := flag.Group != nil; {
+		case flag.Name == "serve" || !typed(command, flag.Name):
+		case ofServer && !c.Serve:
+			return engine.Invalidf("--%s needs --serve", flag.Name)
+		case !ofServer && c.Serve:
+			return engine.Invalidf("--%s does not apply to --serve, which has sales of its own", flag.Name)
+		}
+	}
+	return nil
+}
+
 func (c *demoCmd) Run(ctx context.Context, a *app, command *kong.Context) error {
+	if err := c.refuseIdleFlags(command); err != nil {
+		return err
+	}
+	if c.Serve {
+		return c.serve(ctx, a, typed(command, "redis"))
+	}
 	crowd := demo.Crowd{Stock: int64(c.Stock), Buyers: int64(c.Buyers), AtOnce: int64(c.AtOnce)}
 	if err := crowd.Validate(); err != nil {
 		return err
-	}
-	if typed(command, "db") {
-		return engine.Invalidf("the demo keeps its orders in a temporary file, so it takes no --db")
 	}
 	out := io.Writer(os.Stdout)
 	if a.JSON {

@@ -32,8 +32,9 @@ var features = []feature{
 	{"waits for replicas", "sale", []string{"WAIT"}},
 	{"locks", "lock", []string{"EXISTS", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSCAN", "HSET"}},
 	{"lock wake-ups", "lock", []string{"PUBLISH", "SUBSCRIBE"}},
-	{"limits", "limit", []string{"DEL", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSET", "MGET", "PERSIST", "PEXPIRE", "PTTL", "SET", "UNLINK"}},
-	{"counters", "counter", []string{"HDEL", "HMGET", "HSET", "PEXPIRE"}},
+	{"limits and counters", "limit", []string{
+		"DEL", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSET", "MGET", "PERSIST", "PEXPIRE", "PSETEX", "PTTL", "SET", "SETRANGE", "UNLINK",
+	}},
 }
 
 // sample returns a well-formed call of a command. It is never run.
@@ -49,7 +50,7 @@ func sample(command, key, channel string) []string {
 		return []string{command, channel, "0"}
 	case "SUBSCRIBE":
 		return []string{command, channel}
-	case "HSET":
+	case "HSET", "PSETEX", "SETRANGE":
 		return []string{command, key, "0", "0"}
 	case "DEL", "EXISTS", "HRANDFIELD", "MGET", "PERSIST", "PTTL", "UNLINK":
 		return []string{command, key}

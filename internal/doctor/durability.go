@@ -20,7 +20,7 @@ func (p *primary) checkPersistence(ctx context.Context) {
 		p.ok("persistence", "the append-only file is on")
 		return
 	}
-	finding := Finding{Level: Note, Check: "persistence", Summary: "snapshots only", Fix: "Set appendonly to yes, or use committed sales."}
+	finding := Finding{Level: Note, Check: "persistence", Summary: "snapshots only", Fix: "Set appendonly to yes."}
 	finding.Risk = "After a restart, committed sales are rebuilt whole. Locks, limits and other sales lose what was not saved" + inUse(p.exposed.all()) + "."
 	if len(p.exposed.all()) > 0 {
 		finding.Level = Warning

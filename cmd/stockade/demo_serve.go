@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/stockade-go/stockade/internal/demo"
+	"github.com/stockade-go/stockade/sale"
+)
+
+func (c *demoCmd) serve(ctx context.Context, a *app, useRedis bool) error {
+	stage, about, err := openStage(ctx, a, useRedis)
+	if err != nil {
+		return err
+	}
+	if err := stage.Share(); err != nil {
+		return err
+	}
+	config := stage.Config
+	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	var failure error
+	err = c.Server.run(serving, a, stage.Redis, config, stage.Ledger, func(sales *sale.Sales, url string) {
+		traffic, err := demo.NewTraffic(serving, sales)
+		if err == nil {
+			err = a.print(map[string]string{"url": url}, func(w io.Writer) {
+				fmt.Fprintf(w, "%s\n\n  Console\t%s/\n  API\t%[2]s/openapi.json\n\nMade-up shoppers are busy on three sales. Ctrl-C stops, and removes the data.\n", about, url)
+			})
+		}
+		if err == nil {
+			traffic.Run(serving)
+		} else if ctx.Err() == nil {
+			failure = err
+			stop()
+		}
+	})
+	if failure != nil {
+		return failure
+	}
+	return err
+}

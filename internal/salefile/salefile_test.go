@@ -1,0 +1,257 @@
+package salefile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/sale"
+)
+
+const (
+	oneItem = "items:\n  - sku: a\n    stock: 1\n"
+	whole   = `# 大促
+name: "618"
+per_buyer: 3
+hold: 1h 30m
+starts_at: 2030-06-18T20:00:00+08:00
+ends_at: 2030-06-19 00:00 UTC
+durability: write-behind
+shards: 4
+max_backlog: 500
+items:
+  - &first
+    sku: 手机
+    stock: 100
+    per_buyer: 1
+    starts_at: 2030-06-18T13:00:00Z
+    ends_at: 2030-06-18T14:00:00Z
+  - <<: *first
+    sku: case
+  - {sku: cable, stock: 0}
+`
+)
+
+func read(text string) (sale.Spec, error) { return Read("f.yaml", strings.NewReader(text)) }
+
+func TestEveryFieldHoweverSaved(t *testing.T) {
+	t.Parallel()
+	at := func(hour int) time.Time { return time.Date(2030, 6, 18, hour, 0, 0, 0, time.UTC) }
+	want := sale.Spec{
+		Name: "618", PerBuyer: 3, Hold: 90 * time.Minute, StartsAt: at(12), EndsAt: at(24), Durability: sale.WriteBehind, Shards: 4, MaxBacklog: 500,
+		Items: []sale.ItemSpec{
+			{SKU: "手机", Stock: 100, PerBuyer: 1, StartsAt: at(13), EndsAt: at(14)},
+			{SKU: "case", Stock: 100, PerBuyer: 1, StartsAt: at(13), EndsAt: at(14)},
+			{SKU: "cable"},
+		},
+	}
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(whole)
+	for name, text := range map[string]string{
+		"clean": whole, "BOM": "\uFEFF" + whole, "UTF-16": utf16, "markers": "---\n" + whole + "---\n",
+		"CRLF": strings.ReplaceAll(whole, "\n", "\r\n"), "CR": strings.ReplaceAll(whole, "\n", "\r"),
+	} {
+		if got, err := read(text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestNamesStayAsTyped(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"00123", "1e3", "no", "1.10", "0x1F", "1_000", "true", "2030-06-18", "12:30", ".inf", "+1", "123456789012345678901234567890"} {
+		spec, err := read(fmt.Sprintf("name: %s\nitems:\n  - sku: %[1]s\n    stock: 1\n", name))
+		if err != nil || spec.Name != name || spec.Items[0].SKU != name {
+			t.Errorf("%s: got %+v, %v", name, spec, err)
+		}
+	}
+}
+
+func TestSpellingsOfOneTime(t *testing.T) {
+	t.Parallel()
+	want := time.Date(2030, 6, 8, 1, 30, 0, 0, time.UTC)
+	for _, text := range []string{
+		"2030-06-08T01:30:00Z", "2030-06-08t01:30:00.000z", "2030-06-08 09:30:00 +08:00", "2030/6/8 9:30+0800",
+		"2030.06.08 09:30 UTC+8", "2030-06-07T22:00-03:30", "2030-06-08 01:30 GMT", "2030-06-08 07:00+530",
+	} {
+		if got, err := instant(text); err != nil || !got.Equal(want) {
+			t.Errorf("%s: got %v, %v", text, got, err)
+		}
+	}
+}
+
+var mistakes = func() map[string]string {
+	top := func(line string) string { return "name: s\n" + line + "\n" + oneItem }
+	item := func(lines string) string { return "name: s\n" + oneItem + "  - sku: b\n    " + lines + "\n" }
+	return map[string]string{
+		"":                                       "1: the file is empty",
+		"- a":                                    "1: the sale must be fields",
+		"name: s":                                "1: the sale has no items",
+		"name: s\nitems: []":                     "2: the number of items is 0",
+		"name: s\nitems:\n  sku: a":              "3: items must be a list",
+		"name: s\nitems:\n  - a":                 "3: an item must be fields",
+		"name: s\nitems:\n\t- sku: a":            "3: not valid YAML: found character that cannot start any token; indent with spaces",
+		"name: s\n# \xc4\xe3\n":                  "2: invalid trailing UTF-8 octet",
+		oneItem:                                  "1: the sale has no name",
+		"name: null\n" + oneItem:                 `1: name has no value; if you mean the text "null"`,
+		"name: \"a\\tb\"\n" + oneItem:            `1: the sale's name "a\tb" contains a control character`,
+		"name: !env NAME\n" + oneItem:            "1: name has the YAML tag",
+		"name: {{ name }}\n" + oneItem:           "1: name must be a single value",
+		top("") + "---\n" + top(""):              "6: a second document",
+		top("name: t"):                           `2: the field "name" already stands on line 1`,
+		top("price: 5"):                          `2: unknown field "price"; the sale has name, items`,
+		top("perBuyer: 5"):                       `2: unknown field "perBuyer"; did you mean per_buyer?`,
+		top("per_buyer:"):                        "2: per_buyer has no value",
+		top("per_buyer: -1"):                     "2: per_buyer is -1",
+		top("hold: 15"):                          `2: hold "15" has no unit`,
+		top("hold: 2d"):                          `2: hold "2d" is not a duration`,
+		top("hold: 1 5m"):                        `2: hold "1 5m" is not a duration`,
+		top("hold: -5m"):                         "2: hold is -5m0s",
+		top("durability: comitted"):              `2: durability is "comitted"`,
+		top("shards: 65"):                        "2: shards is 65",
+		top("shards: 4294967297"):                `2: shards "4294967297" is too large`,
+		top("ends_at: 2030-06-18 20:00"):         `2: ends_at "2030-06-18 20:00" has no time zone`,
+		top("ends_at: 2030-06-18"):               `2: ends_at "2030-06-18" needs a time of day`,
+		top("ends_at: 06/07/2030 20:00Z"):        `2: ends_at "06/07/2030 20:00Z" is ambiguous`,
+		top("ends_at: 2030-06-18 20:00 CST"):     `2: ends_at "2030-06-18 20:00 CST" must have`,
+		top("ends_at: 2030-06-18 8:00 PM Z"):     `2: ends_at "2030-06-18 8:00 PM Z" must have`,
+		top("ends_at: 2030-02-30T00:00Z"):        `2: ends_at "2030-02-30T00:00Z" is not a real date`,
+		top("ends_at: 0001-01-01T00:00Z"):        `2: ends_at "0001-01-01T00:00Z" is before 1970`,
+		top("ends_at: 1908000000"):               `2: ends_at "1908000000" is not a time`,
+		top("<<: 5"):                             `2: "<<" must name`,
+		"&a\n<<: *a\n" + top(""):                 `1: "<<" must name`,
+		item("per_buyer: 1"):                     "5: an item has no stock",
+		item("Stock: 1"):                         `6: unknown field "Stock"; did you mean stock?`,
+		item("stock: 1\n    stock: 2"):           `7: the field "stock" already stands on line 6`,
+		item("stock: 010"):                       `6: stock "010" has a leading zero`,
+		item("stock: 1.5"):                       `6: stock "1.5" is not a whole number`,
+		item("stock: 1.000"):                     `6: stock "1.000" is not a whole number`,
+		item("stock: 1,000"):                     `6: stock "1,000" is not a whole number`,
+		item("stock: 1e3"):                       `6: stock "1e3" is not a whole number`,
+		item("stock: 0x10"):                      `6: stock "0x10" is not a whole number`,
+		item("stock: -1"):                        "6: stock is -1",
+		item("stock: 99999999999999999999"):      `6: stock "99999999999999999999" is too large`,
+		item("stock: 1\n  - {sku: a, stock: 2}"): `7: sku "a" already stands on line 3`,
+
+		top("durability: redis-only\nshards: 2"):                        "3: shards need a ledger",
+		top("starts_at: 2030-06-18T20:00Z\nends_at: 2030-06-18T19:00Z"): "3: the window of the sale does not end after it starts",
+	}
+}()
+
+func TestEachMistakeIsNamedOnItsLine(t *testing.T) {
+	t.Parallel()
+	for text, want := range mistakes {
+		for _, newline := range []string{"\n", "\r\n"} {
+			_, err := read(strings.ReplaceAll(text, "\n", newline))
+			if !errors.Is(err, stockade.ErrInvalid) || !strings.HasPrefix(err.Error(), "f.yaml:"+want) {
+				t.Errorf("%q:\n got %v\nwant %s", text, err, want)
+			}
+		}
+	}
+}
+
+func TestMistakesComeTogetherUpToALimit(t *testing.T) {
+	t.Parallel()
+	_, err := read("name: s\nitems:\n" + strings.Repeat("  - {sku: a, stock: x}\n", 100) + "hold: 5\n")
+	found, ok := errors.AsType[*Error](err)
+	if !ok || len(found.Mistakes) != maxMistakes || found.Mistakes[0].Line != 3 || found.Mistakes[maxMistakes-1].Line != 103 {
+		t.Fatal(err)
+	}
+}
+
+func manyItems(count int) string {
+	var text strings.Builder
+	text.WriteString("name: s\nitems:\n")
+	for i := range count {
+		fmt.Fprintf(&text, "  - sku: %06d\n    stock: 10\n    per_buyer: 1\n", i)
+	}
+	return text.String()
+}
+
+func TestTooManyItems(t *testing.T) {
+	t.Parallel()
+	if _, err := read(manyItems(50_001)); err == nil || !strings.Contains(err.Error(), "the number of items is 50001") {
+		t.Fatal(err)
+	}
+}
+
+func TestExamplesAreValid(t *testing.T) {
+	t.Parallel()
+	paths, _ := filepath.Glob("../../examples/sales/*.yaml")
+	if len(paths) == 0 {
+		t.Fatal("no examples")
+	}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err == nil {
+			_, err = read(string(text))
+		}
+		if err != nil {
+			t.Error(path, err)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(whole)
+	for text := range mistakes {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		spec, err := read(text)
+		if err == nil {
+			if err := spec.Validate(); err != nil {
+				t.Fatal(err)
+			}
+			return
+		}
+		found, ok := errors.AsType[*Error](err)
+		if !ok {
+			t.Fatal(err)
+		}
+		for _, m := range found.Mistakes {
+			if m.Text == "" || m.Line < 1 || strings.ContainsFunc(m.Text, func(r rune) bool { return r < ' ' }) {
+				t.Fatalf("%q", m.Text)
+			}
+		}
+	})
+}
+
+func FuzzValues(f *testing.F) {
+	for _, text := range []string{"10", "-0", "010", "1h 30m", "2030-06-18T20:00:00+08:00", "2030/6/8 9:30 UTC-3"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if n, err := WholeNumber(text); err == nil && fmt.Sprint(n) != text && text != "-0" {
+			t.Fatalf("read as %d", n)
+		}
+		got, err := instant(text)
+		if strict, strictErr := time.Parse(time.RFC3339, text); err == nil && strictErr == nil && !got.Equal(strict) {
+			t.Fatalf("read as %v", got)
+		}
+		length, err := duration(text)
+		if strict, strictErr := time.ParseDuration(text); strictErr == nil && (err != nil || length != strict) {
+			t.Fatalf("read as %v, %v", length, err)
+		}
+	})
+}
+
+func BenchmarkRead(b *testing.B) {
+	for _, count := range []int{5_000, 50_000} {
+		text := manyItems(count)
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := read(text); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
