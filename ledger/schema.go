@@ -29,7 +29,7 @@ func (s *store) prepare(ctx context.Context) error {
 	}
 	migrations, err := goose.NewProvider(s.db.Goose, s.writers, files,
 		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true),
-		goose.WithIsolateDDL(true)) // SQLite migrates inside the transaction that is its lock
+		goose.WithIsolateDDL(s.db.OneWriter)) // its lock is a transaction already, so goose must begin none
 	if err != nil {
 		return err
 	}

@@ -50,13 +50,24 @@ func TestAStartThatWasKilledIsFinished(t *testing.T) {
 	})
 }
 
-// Only MySQL keeps half of a migration.
-func TestHalfAMySQLMigrationIsFinished(t *testing.T) {
+func TestAMigrationThatStoppedHalfwayIsFinished(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, sqltest.NewMySQL(t), ledger.Config{})
-	f.exec("DROP TABLE stockade_orders, stockade_fields")
-	f.exec("DELETE FROM stockade_migrations WHERE version_id > 0")
-	newFixture(t, f.dsn, ledger.Config{}).commit(created(order("ann", "1")))
+	for name, newDSN := range map[string]func(sqltest.TB) string{"sqlite": sqltest.NewSQLite, "postgres": sqltest.NewPostgres} {
+		t.Run(name, func(t *testing.T) {
+			f := &fixture{t: t, dsn: newDSN(t)}
+			f.exec("CREATE TABLE stockade_items (in_the_way INT)")
+			_, err := tryOpen(t, f.dsn, ledger.Config{})
+			wantError(t, err, stockade.ErrUnavailable)
+			f.exec("DROP TABLE stockade_items")
+			newFixture(t, f.dsn, ledger.Config{}).commit(created(order("ann", "1")))
+		})
+	}
+	t.Run("mysql, which cannot roll it back", func(t *testing.T) {
+		f := newFixture(t, sqltest.NewMySQL(t), ledger.Config{})
+		f.exec("DROP TABLE stockade_orders, stockade_fields")
+		f.exec("DELETE FROM stockade_migrations WHERE version_id > 0")
+		newFixture(t, f.dsn, ledger.Config{}).commit(created(order("ann", "1")))
+	})
 }
 
 func TestANewerSchemaIsRefused(t *testing.T) {

@@ -155,11 +155,11 @@ func TestEntries(t *testing.T) {
 	})
 }
 
-func TestTheLargestEntryFitsDefaultSettings(t *testing.T) {
+func TestLargeValuesFitDefaultSettings(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		// Escaping doubles each of these characters.
+		// Escaping doubles each of these characters, which takes both values past MariaDB's 16 MB packet.
 		big := entry(1)
-		big.Body = strings.Repeat(`'\`, 16<<20)
+		big.Body = strings.Repeat(`'\`, 5<<20)
 		fields := []journal.Field{
 			{Name: "a", Value: ""},
 			{Name: "b\x1f" + strings.Repeat("n", journal.MaxFieldName-2), Value: big.Body[:8<<20]},

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -27,7 +28,13 @@ var (
 	beginRead  = limitIdle + "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY"
 )
 
-const allowIdle = "; SET SESSION wait_timeout = DEFAULT"
+const (
+	allowIdle = "; SET SESSION wait_timeout = DEFAULT"
+
+	// keepPrepared starts a statement that is worth the server's memory.
+	keepPrepared = "/* prepared */ "
+	maxPrepared  = 16
+)
 
 type connector struct {
 	driver.Connector
@@ -42,7 +49,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	session := conn{opened.(driverConn)}
+	session := &conn{driverConn: opened.(driverConn), prepared: backend.Prepared{}}
 	if err := session.setUp(ctx); err != nil {
 		_ = session.Close()
 		return nil, err
@@ -57,9 +64,21 @@ type driverConn interface {
 }
 
 // conn runs transactions itself, since the driver's COMMIT and ROLLBACK ignore the context.
-type conn struct{ driverConn }
+type conn struct {
+	driverConn
+	prepared backend.Prepared
+}
 
-func (c conn) setUp(ctx context.Context) error {
+func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if strings.HasPrefix(query, keepPrepared) {
+		if statement := c.prepared.Get(ctx, c.driverConn, query, maxPrepared); statement != nil {
+			return statement.ExecContext(ctx, args)
+		}
+	}
+	return c.driverConn.ExecContext(ctx, query, args)
+}
+
+func (c *conn) setUp(ctx context.Context) error {
 	if _, err := c.ExecContext(ctx, sessionSettings, nil); err != nil {
 		return err
 	}
@@ -74,7 +93,7 @@ func (c conn) setUp(ctx context.Context) error {
 	return nil
 }
 
-func (c conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
 	begin := beginWrite
 	if options.ReadOnly {
 		begin = beginRead
@@ -90,7 +109,7 @@ func (c conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx,
 
 type transaction struct {
 	ctx  context.Context
-	conn conn
+	conn *conn
 }
 
 func (t transaction) Commit() error   { return t.end("COMMIT") }

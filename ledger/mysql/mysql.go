@@ -73,7 +73,12 @@ func (dialect) Write(ctx context.Context, tx *sql.Tx, batch *backend.Batch) erro
 			queries []string
 			args    []any
 		)
-		count := fitting(len(statements), func(i int) int { return len(statements[i].SQL) + size(statements[i].Args) })
+		count := fitting(len(statements), func(i int) int {
+			if strings.HasPrefix(statements[i].SQL, keepPrepared) {
+				return packetBytes // it goes alone
+			}
+			return len(statements[i].SQL) + size(statements[i].Args)
+		})
 		for _, statement := range statements[:count] {
 			queries, args = append(queries, statement.SQL), append(args, statement.Args...)
 		}
@@ -85,6 +90,12 @@ func (dialect) Write(ctx context.Context, tx *sql.Tx, batch *backend.Batch) erro
 	return nil
 }
 
+// Parsing takes a third of a long INSERT's time, so most rows go in prepared statements of a few sizes.
+const (
+	preparedRows    = 128
+	maxPreparedRows = 4 * preparedRows
+)
+
 func appendInserts(statements []backend.Statement, rows *backend.Rows) []backend.Statement {
 	table, width := rows.Table, len(rows.Columns)
 	var onDuplicate string
@@ -93,7 +104,11 @@ func appendInserts(statements []backend.Statement, rows *backend.Rows) []backend
 	}
 	for args := rows.Args(); len(args) > 0; {
 		count := fitting(len(args)/width, func(row int) int { return size(args[row*width:][:width]) })
-		statements = append(statements, backend.Statement{SQL: table.Insert() + table.Values(count) + onDuplicate, Args: args[:count*width]})
+		insert := "INSERT "
+		if count >= preparedRows {
+			count, insert = min(count-count%preparedRows, maxPreparedRows), keepPrepared+insert
+		}
+		statements = append(statements, backend.Statement{SQL: insert + table.Into() + table.Values(count) + onDuplicate, Args: args[:count*width]})
 		args = args[count*width:]
 	}
 	return statements

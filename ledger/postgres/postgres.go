@@ -164,7 +164,7 @@ func insert(rows *backend.Rows) backend.Statement {
 			columns[i], arrays[i] = "unnest(?::timestamptz[])", times
 		}
 	}
-	return backend.Statement{SQL: rows.Table.Insert() + "SELECT " + strings.Join(columns, ",") + rows.Table.OnConflict(), Args: arrays}
+	return backend.Statement{SQL: "INSERT " + rows.Table.Into() + "SELECT " + strings.Join(columns, ",") + rows.Table.OnConflict(), Args: arrays}
 }
 
 // migrationLock is "stockade" in ASCII.

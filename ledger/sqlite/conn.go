@@ -41,7 +41,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", c.path, err)
 	}
-	return &conn{driverConn: opened.(driverConn), prepared: map[string]driver.Stmt{}}, nil
+	return &conn{driverConn: opened.(driverConn), prepared: backend.Prepared{}}, nil
 }
 
 // whenFree repeats try while another connection has the file locked. SQLite's
@@ -73,7 +73,7 @@ type driverConn interface {
 // conn waits its turn to write, and keeps statements prepared.
 type conn struct {
 	driverConn
-	prepared map[string]driver.Stmt
+	prepared backend.Prepared
 }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
@@ -81,28 +81,18 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	statement, ok := c.prepared[query]
-	if !ok {
-		if len(c.prepared) == maxPrepared {
-			c.closePrepared()
+	// Statements without arguments, such as a migration's, seldom come again.
+	if len(args) > 0 {
+		if statement := c.prepared.Get(ctx, c.driverConn, query, maxPrepared); statement != nil {
+			return statement.ExecContext(ctx, args)
 		}
-		var err error
-		if statement, err = c.PrepareContext(ctx, query); err != nil {
-			return nil, err
-		}
-		c.prepared[query] = statement
 	}
-	return statement.(driver.StmtExecContext).ExecContext(ctx, args)
+	return c.driverConn.ExecContext(ctx, query, args)
 }
 
 func (c *conn) Close() error {
-	c.closePrepared()
-	return c.driverConn.Close()
-}
-
-func (c *conn) closePrepared() {
 	for _, statement := range c.prepared {
 		_ = statement.Close()
 	}
-	clear(c.prepared)
+	return c.driverConn.Close()
 }

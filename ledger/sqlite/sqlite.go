@@ -87,7 +87,8 @@ func (dialect) Write(ctx context.Context, tx *sql.Tx, batch *backend.Batch) erro
 			if len(args) < count {
 				continue
 			}
-			query := rows.Table.Insert() + rows.Table.Values(size) + rows.Table.OnConflict()
+			// With OR FAIL, SQLite saves no pages for undoing the statement alone.
+			query := "INSERT OR FAIL " + rows.Table.Into() + rows.Table.Values(size) + rows.Table.OnConflict()
 			for ; len(args) >= count; args = args[count:] {
 				if _, err := tx.ExecContext(ctx, query, args[:count]...); err != nil {
 					return err

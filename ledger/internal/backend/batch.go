@@ -39,9 +39,9 @@ func (t Table) Replacing(key int) *Table {
 	return &t
 }
 
-// Insert returns the start of the statement, up to its rows.
-func (t *Table) Insert() string {
-	return "INSERT INTO " + t.Name + " (" + Join(t.Columns, "#") + ") "
+// Into returns the statement's INTO clause.
+func (t *Table) Into() string {
+	return "INTO " + t.Name + " (" + Join(t.Columns, "#") + ") "
 }
 
 // Values returns a VALUES clause with placeholders for a number of rows.
