@@ -79,9 +79,7 @@ func (l *Locker) Release(ctx context.Context, owner string, names ...string) err
 
 func (l *Locker) renew(ctx context.Context, name, owner string, lease time.Duration) (answer, error) {
 	req := &request{shard: l.shardOf(name), name: name, detail: strconv.FormatInt(lease.Milliseconds(), 10) + "\t" + owner}
-	call := req.shard.replicated()
-	call.Weight = max(call.Weight, 2) // it rewrites the record
-	a, err := l.scripts.renew.Do(ctx, call, req)
+	a, err := l.scripts.renew.Do(ctx, req.shard.replicated(), req)
 	return a, cmp.Or(err, a.refusal)
 }
 

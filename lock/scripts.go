@@ -25,12 +25,8 @@ var (
 	namesScript   = luaPackage.Script("names")
 )
 
-// A request weighs 1 if it takes or frees a lock that nobody else wants, and
-// queueWeight if it goes through queue.lua.
-const (
-	batchCapacity = 512
-	queueWeight   = 6
-)
+// batchCapacity keeps a batch under a millisecond even if every lock in it has a queue.
+const batchCapacity = 128
 
 // request is one lock's part of a call of acquire.lua, renew.lua or release.lua.
 type request struct {
@@ -147,10 +143,6 @@ func decodeAnswers(reply any, reqs []*request, answers []answer) error {
 	}
 	if first.checks && usual.refusal == nil {
 		first.shard.checkedUntil.Store(int64(first.sentAt + checkEvery))
-	}
-	// Only a reply that went through a queue starts with the time.
-	if contended := usual.fence > 0 && strings.Count(lines, "\n")*queueWeight > len(reqs); contended != first.shard.contended.Load() {
-		first.shard.contended.Store(contended)
 	}
 	for i, req := range reqs {
 		answers[i] = usual

@@ -20,7 +20,6 @@ const (
 type shard struct {
 	key          string
 	checkedUntil atomic.Int64 // an instant
-	contended    atomic.Bool  // many requests of its last batch met a queue
 }
 
 // shardOf picks by the first byte of the name's SHA-1.
@@ -29,11 +28,7 @@ func (l *Locker) shardOf(name string) *shard {
 }
 
 func (s *shard) batched() engine.Call {
-	call := engine.Call{Key: s.key, Group: s.key, Effect: engine.Idempotent}
-	if s.contended.Load() {
-		call.Weight = queueWeight
-	}
-	return call
+	return engine.Call{Key: s.key, Group: s.key, Effect: engine.Idempotent}
 }
 
 // replicated is for the calls on which a holder relies after a failover.

@@ -2,7 +2,7 @@
 --
 -- KEYS   the shard
 -- ARGV   n names, then n times "lease_ms<tab>owner"; a lease of 0 repeats the last
--- Reply  lines as in batch.lua, for every request; the first is 0 if all had lone records
+-- Reply  lines as in batch.lua, for every request
 local lone = require('lock.lone')
 
 local RECORD = lone.STAMP .. '%s\t%s\t%s\t%s'
@@ -10,7 +10,7 @@ local RECORD = lone.STAMP .. '%s\t%s\t%s\t%s'
 return function(keys, args, now_us)
   local key, count, now_ms = keys[1], #args / 2, math.floor(now_us / 1000)
   local records = redis.call('HMGET', key, unpack(args, 1, count))
-  local writes, lines, others, owners, leases_ms = {}, { '0' }, {}, {}, {}
+  local writes, lines, others, owners, leases_ms = {}, { string.format('%d', now_us) }, {}, {}, {}
   for i = 1, count do
     local new_lease_ms, owner = string.match(args[count + i], '^(%d+)\t(.+)$')
     local fence, renewed_ms, permits, lease_ms, ticket, holder = string.match(records[i] or '', lone.PATTERN)
