@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/journal"
 )
 
 // registryKey is the set of the names of RedisOnly sales.
@@ -99,7 +100,15 @@ type Health struct {
 	Err error
 }
 
-// Health reads only Redis for a sale that this process knows, so it answers while the ledger is down.
+// seemsHalted reports whether the next call would halt the shard, if the ledger says so promptly.
+func (sh *shard) seemsHalted(ctx context.Context, found description) bool {
+	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+	defer cancel()
+	cursor, err := sh.cursor(ctx)
+	return found.identity == sh.identity && (err == nil || errors.Is(err, journal.ErrNoSale)) && ledgerBehind(cursor, found.epoch, found.tail)
+}
+
+// Health changes nothing, and answers while the ledger is down.
 func (s *Sales) Health(ctx context.Context, sale string) (health Health, err error) {
 	err = s.with(ctx, sale, func(v *view) error {
 		for _, sh := range v.shards {
@@ -116,7 +125,7 @@ func (s *Sales) Health(ctx context.Context, sale string) (health Health, err err
 			health.Lag = max(health.Lag, found.lag)
 			health.Rebuilds += max(found.epoch-1, 0)
 			health.Rebuilding = health.Rebuilding || found.identity != sh.identity || found.status == statusLoading
-			if trouble := sh.copier.trouble.Load(); found.status == statusHalted {
+			if trouble := sh.copier.trouble.Load(); found.status == statusHalted || trouble == nil && sh.seemsHalted(ctx, found) {
 				health.Err = ErrHalted
 			} else if trouble != nil && health.Err == nil {
 				health.Err = trouble.err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime/debug"
 	"syscall"
 	_ "time/tzdata" // calendar windows must work where the system has no zone files
@@ -15,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/salefile"
 )
 
 // version is set by the linker in release builds.
@@ -48,6 +50,8 @@ func run() int {
 		kong.Description("Sales, locks and rate limits that are atomic on Redis or Valkey."),
 		kong.Vars{"version": "stockade " + buildVersion()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.KindMapper(reflect.Int, kong.MapperFunc(decodeDecimal)),
+		kong.KindMapper(reflect.Int64, kong.MapperFunc(decodeDecimal)),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(&cli.app),
 	)
@@ -69,6 +73,17 @@ func run() int {
 		cli.report(err)
 	}
 	return exitCode(err)
+}
+
+// decodeDecimal reads a whole number. kong's own way would take 010 for 8.
+func decodeDecimal(ctx *kong.DecodeContext, target reflect.Value) error {
+	text := fmt.Sprint(ctx.Scan.Pop().Value)
+	number, err := salefile.WholeNumber(text)
+	if err != nil {
+		return fmt.Errorf("%q %w", text, err)
+	}
+	target.SetInt(number)
+	return nil
 }
 
 const (

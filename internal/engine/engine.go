@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -43,7 +44,8 @@ type Engine struct {
 	refreshing    atomic.Pointer[chan struct{}]
 	testClock     func() time.Time
 
-	gate    *Gate
+	gate    *Gate // of calls
+	flights *Gate
 	idle    chan func() // to workers that wait for a task
 	life    context.Context
 	endLife context.CancelFunc
@@ -70,7 +72,7 @@ func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
 		return nil, Invalidf("MaxPending is negative")
 	}
 
-	e := &Engine{config: config, rdb: rdb, gate: NewGate(config.MaxPending), idle: make(chan func())}
+	e := &Engine{config: config, rdb: rdb, gate: NewGate(config.MaxPending), flights: NewGate(math.MaxInt), idle: make(chan func())}
 	switch client := rdb.(type) {
 	case *redis.Client:
 		e.only = e.newNode(client)
@@ -115,7 +117,8 @@ func (e *Engine) Close(ctx context.Context) error {
 		errs = append(errs, stop(ctx))
 	}
 	e.onClose = nil
-	return errors.Join(append(errs, e.gate.Close(ctx))...)
+	// A batch may still be on the wire after its callers have left.
+	return errors.Join(append(errs, e.gate.Close(ctx), e.flights.Close(ctx))...)
 }
 
 // spawn runs task on a worker. Workers are reused because growing a fresh

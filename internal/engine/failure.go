@@ -59,6 +59,9 @@ var remedies = map[string]remedy{
 // the call of script reached a connection.
 func classify(err error, written bool, script *lua.Script) *failure {
 	var reply redis.Error
+	if errors.Is(err, redis.ErrClosed) && !written {
+		return &failure{cause: err}
+	}
 	if !errors.As(err, &reply) {
 		return &failure{cause: err, remedy: retryLater, mayHaveRun: written, silent: true}
 	}

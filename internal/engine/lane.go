@@ -164,9 +164,7 @@ func (l *lane[Req, Res]) flyOnce() {
 	}
 	// Those behind would each wait out the same timeout in turn.
 	for len(l.waiting) > 0 {
-		for _, b := range l.take(l.weight) {
-			b.finish(&failure{cause: outage.cause, remedy: retryLater, since: outage.since})
-		}
+		finishAll(l.take(l.weight), &failure{cause: outage.cause, remedy: retryLater, since: outage.since})
 	}
 }
 

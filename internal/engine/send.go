@@ -39,6 +39,10 @@ func (n *scriptName) MarshalBinary() ([]byte, error) {
 // returns a failure if the node did not answer.
 func (b *Batcher[Req, Res]) send(flight []*batch[Req, Res]) (outage *failure) {
 	e, target := b.engine, flight[0].key.node
+	if err := e.flights.Enter(); err != nil {
+		return finishAll(flight, &failure{cause: err})
+	}
+	defer e.flights.Leave()
 	replicas, err := 0, error(nil)
 	for _, batch := range flight {
 		if batch.replicate {
@@ -47,11 +51,7 @@ func (b *Batcher[Req, Res]) send(flight []*batch[Req, Res]) (outage *failure) {
 		}
 	}
 	if err != nil {
-		outage = e.react(target, classify(err, false, nil), flight[0].created)
-		for _, batch := range flight {
-			batch.finish(outage)
-		}
-		return outage
+		return finishAll(flight, e.react(target, classify(err, false, nil), flight[0].created))
 	}
 
 	sentAt := now()
@@ -92,6 +92,13 @@ func (b *Batcher[Req, Res]) send(flight []*batch[Req, Res]) (outage *failure) {
 		batch.finish(failed)
 	}
 	return outage
+}
+
+func finishAll[Req, Res any](flight []*batch[Req, Res], failed *failure) *failure {
+	for _, batch := range flight {
+		batch.finish(failed)
+	}
+	return failed
 }
 
 func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], reqs []Req, sentAt instant, awaited bool) {

@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -52,8 +53,8 @@ func (p *Package) Script(entry string) *Script {
 }
 
 var (
-	requireCall     = regexp.MustCompile(`\brequire\('([\w.]+)'\)`)
-	topLevelRequire = regexp.MustCompile(`(?m)^local \w+ = require\('([\w.]+)'\)`)
+	requireCall   = regexp.MustCompile(`\brequire\('([\w.]+)'\)`)
+	topLevelLocal = regexp.MustCompile(`(?m)^local .*`)
 )
 
 // assembly is a script under construction.
@@ -61,9 +62,6 @@ type assembly struct {
 	text  strings.Builder
 	lines int
 	spans []span
-
-	expressions map[string]string // by module
-	eager       map[string]bool   // modules that every call loads, which need no loader
 }
 
 // write appends whole lines; file is empty for generated ones.
@@ -74,54 +72,71 @@ func (a *assembly) write(text, file string) {
 	a.text.WriteString(text)
 }
 
-// include writes modules that every call needs, and returns the expressions that give them.
-func (a *assembly) include(modules ...string) (expressions []any) {
-	a.expressions, a.eager = map[string]string{}, map[string]bool{}
-	for _, module := range modules {
-		a.markEager(module)
+// include writes modules and all that they require, and returns the expressions that give them.
+//
+// Redis makes every function anew in each call. So the modules that each call
+// needs are plain variables, and all the others share one loader.
+func (a *assembly) include(roots ...string) (expressions []any) {
+	eager, all := closure(roots, true), closure(roots, false)
+	lazy := slices.DeleteFunc(all, func(module string) bool { return slices.Contains(eager, module) })
+	variable := func(module string) string { return "module_" + strings.ReplaceAll(module, ".", "_") }
+	expression := func(module string) string {
+		if i := slices.Index(lazy, module); i >= 0 {
+			return fmt.Sprintf("load_module(%d)", i+1)
+		}
+		return variable(module)
 	}
-	for _, module := range modules {
-		expressions = append(expressions, a.module(module))
+	writeBody := func(module, head, tail string) {
+		source, file := read(module)
+		a.write(head, "")
+		a.write(requireCall.ReplaceAllStringFunc(source, func(call string) string {
+			return expression(requireCall.FindStringSubmatch(call)[1])
+		}), file)
+		a.write(tail, "")
+	}
+
+	for _, module := range eager {
+		a.write("local "+variable(module), "")
+	}
+	if len(lazy) > 0 {
+		a.write("local loaded_modules; local function load_module(number)", "")
+		a.write("loaded_modules = loaded_modules or {}; local module = loaded_modules[number]; if module then return module end", "")
+		for i, module := range lazy {
+			writeBody(module, fmt.Sprintf("if number == %d then module = (function()", i+1), "end)() end")
+		}
+		a.write("loaded_modules[number] = module; return module end", "")
+	}
+	for _, module := range eager {
+		writeBody(module, variable(module)+" = (function()", "end)()")
+	}
+	for _, module := range roots {
+		expressions = append(expressions, expression(module))
 	}
 	return expressions
 }
 
-func (a *assembly) markEager(module string) {
-	if a.eager[module] {
-		return
-	}
-	a.eager[module] = true
-	source, _ := read(module)
-	for _, match := range topLevelRequire.FindAllStringSubmatch(source, -1) {
-		a.markEager(match[1])
-	}
-}
-
-// module writes a module after those that it requires.
-func (a *assembly) module(module string) (expression string) {
-	if expression, seen := a.expressions[module]; seen {
-		if expression == "" {
-			panic("lua: " + module + " requires itself")
+// closure returns roots and the modules that they require, each after its own requirements.
+func closure(roots []string, topLevelOnly bool) (modules []string) {
+	seen := map[string]bool{}
+	var visit func(module string)
+	visit = func(module string) {
+		if seen[module] {
+			return
 		}
-		return expression
+		seen[module] = true
+		source, _ := read(module)
+		if topLevelOnly {
+			source = strings.Join(topLevelLocal.FindAllString(source, -1), "\n")
+		}
+		for _, match := range requireCall.FindAllStringSubmatch(source, -1) {
+			visit(match[1])
+		}
+		modules = append(modules, module)
 	}
-	a.expressions[module] = ""
-
-	source, file := read(module)
-	source = requireCall.ReplaceAllStringFunc(source, func(call string) string {
-		return a.module(requireCall.FindStringSubmatch(call)[1])
-	})
-	name := "module_" + strings.ReplaceAll(module, ".", "_")
-	head, tail := "local %[1]s; local function load_%[1]s() %[1]s = %[1]s or (function()", "end)() return "+name+" end"
-	expression = "load_" + name + "()"
-	if a.eager[module] {
-		head, tail, expression = "local %s = (function()", "end)()", name
+	for _, module := range roots {
+		visit(module)
 	}
-	a.write(fmt.Sprintf(head, name), "")
-	a.write(source, file)
-	a.write(tail, "")
-	a.expressions[module] = expression
-	return expression
+	return modules
 }
 
 func (a *assembly) script() *Script {

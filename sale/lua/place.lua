@@ -6,6 +6,7 @@
 --
 -- Returns how many orders it decided, and their answer: nothing for new orders,
 -- '=' and the record for a replay, or a refusal.
+local holds = require('sale.holds')
 local items = require('sale.items')
 local rules = require('sale.rules')
 local sale = require('sale.sale')
@@ -68,7 +69,7 @@ return function(batch, first, last, terms)
     require('sale.balances').settle(buyers[first], terms.amounts, -1, held and 0 or 1)
   end
   if held then
-    require('sale.holds').add(field, sale.now + sale.hold)
+    holds.add(field, sale.now + sale.hold)
   end
   return after - first
 end

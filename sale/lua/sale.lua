@@ -102,7 +102,7 @@ function sale.commit(flags)
   if sale.save_holds then
     sale.save_holds()
   end
-  if changed or sale.save_holds or flags ~= '' then
+  if changed or store.derived or flags ~= '' then
     sale.put_head()
     store.flush()
   end
