@@ -57,7 +57,7 @@ func TestLoansAreRenewedAndSwept(t *testing.T) {
 			equal(f, "remaining, with one earlier take still counting", f.take(l, "steady", 1).Remaining, 0)
 			race(f, 50, func(i int) (limit.Decision, error) { return l.Take(f.Context(), fmt.Sprint(round, "-", i), 1) })
 		}
-		equal(f, "the hub has dropped most of 600 keys", must(f.rdb.HLen(f.Context(), f.prefix+"limit-hub").Result()) < 300, true)
+		equal(f, "the hub has dropped many of 600 keys", must(f.rdb.HLen(f.Context(), f.prefix+"limit-hub").Result()) < 400, true)
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/stockade-go/stockade"
@@ -74,7 +73,7 @@ func NewCounter(client *stockade.Client, config CounterConfig) (*Counter, error)
 // Add adds delta, which may be negative. If that would pass a bound it returns
 // ErrOutOfBounds, with the unchanged value.
 func (c *Counter) Add(ctx context.Context, key string, delta int64) (Count, error) {
-	return c.run(ctx, key, engine.Once, counterRequest{operation: c.terms, delta: delta})
+	return c.run(ctx, key, engine.Once, counterChange{operation: c.terms, delta: delta})
 }
 
 // AddOnce is an Add that is safe to repeat: the same id adds nothing more. Ids
@@ -83,39 +82,45 @@ func (c *Counter) AddOnce(ctx context.Context, key, id string, delta int64) (Cou
 	if err := engine.CheckName("the id", id, maxNameBytes); err != nil {
 		return Count{}, err
 	}
-	return c.run(ctx, key, engine.Idempotent, counterRequest{operation: c.terms, delta: delta, id: id})
+	return c.run(ctx, key, engine.Idempotent, counterChange{operation: c.terms, delta: delta, id: id})
 }
 
 // Get returns the value.
 func (c *Counter) Get(ctx context.Context, key string) (Count, error) {
-	return c.run(ctx, key, engine.ReadOnly, counterRequest{operation: "get"})
+	return c.run(ctx, key, engine.ReadOnly, counterChange{operation: "get"})
 }
 
 // Reset deletes the value and its ids, and returns what it was.
 func (c *Counter) Reset(ctx context.Context, key string) (Count, error) {
-	return c.run(ctx, key, engine.Once, counterRequest{operation: "reset"})
+	return c.run(ctx, key, engine.Once, counterChange{operation: "reset"})
 }
 
-func (c *Counter) run(ctx context.Context, key string, effect engine.Effect, req counterRequest) (Count, error) {
+func (c *Counter) run(ctx context.Context, key string, effect engine.Effect, change counterChange) (Count, error) {
 	if err := engine.CheckName("the key", key, MaxKeyBytes); err != nil {
 		return Count{}, err
 	}
-	req.key = c.service.counterKeys[shardOf(key)] + c.keyPart + key
+	req := counterRequest{change, c.service.counterKeys[shardOf(key)] + c.keyPart + key}
 	call := engine.Call{Key: req.key, Effect: effect, Replicate: effect != engine.ReadOnly}
 	reply, err := c.service.counter.Do(ctx, call, req)
-	if err == nil && reply.code != "ok" && !reply.count.Replayed {
+	if err == nil && reply.code != "" && !reply.count.Replayed {
 		err = outcomeError(reply.code)
 	}
 	return reply.count, err
 }
 
 type counterRequest struct {
-	key, operation, id string
-	delta              int64
+	counterChange
+
+	key string
+}
+
+type counterChange struct {
+	operation, id string
+	delta         int64
 }
 
 type counterReply struct {
-	code  string
+	code  string // empty for "ok"
 	count Count
 }
 
@@ -127,25 +132,28 @@ var counterOp = engine.Op[counterRequest, counterReply]{
 		for i := range reqs {
 			cmd.Key(reqs[i].key)
 		}
+		first := 0
 		for i := range reqs {
-			cmd.Ref(&reqs[i].operation)
-			cmd.Int(reqs[i].delta)
-			cmd.Ref(&reqs[i].id)
+			if req := &reqs[i]; i == len(reqs)-1 || req.counterChange != reqs[i+1].counterChange {
+				cmd.Ref(&req.operation)
+				cmd.Int(req.delta)
+				cmd.Ref(&req.id)
+				cmd.Int(int64(i + 1 - first))
+				first = i + 1
+			}
 		}
 	},
 	Decode: func(reply any, _ []counterRequest, replies []counterReply) error {
 		values, _ := reply.([]any)
-		if len(values) != 3*len(replies) {
+		if len(values) != 4*len(replies) {
 			return engine.BadReply(reply)
 		}
 		for i := range replies {
-			code, _ := values[3*i].(string)
-			text, _ := values[3*i+1].(string)
-			lifeUS, _ := values[3*i+2].(int64)
-			value, err := strconv.ParseInt(text, 10, 64)
-			if err != nil {
-				return engine.BadReply(reply)
-			}
+			code, _ := values[4*i].(string)
+			high, _ := values[4*i+1].(int64)
+			low, _ := values[4*i+2].(int64)
+			lifeUS, _ := values[4*i+3].(int64)
+			value := high*1e9 + low // near MinInt64 the product wraps, and the sum wraps back
 			count := Count{Value: value, ExpiresAfter: time.Duration(lifeUS) * time.Microsecond, Replayed: code == "replayed"}
 			replies[i] = counterReply{code: code, count: count}
 		}

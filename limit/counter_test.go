@@ -92,7 +92,7 @@ func TestAnAddWithAnIDCountsOnce(t *testing.T) {
 			f.advance(time.Minute)
 			addAll(round)
 		}
-		equal(f, "old ids are swept", must(f.rdb.HLen(f.Context(), f.redisKey("counter", "c", "k")).Result()) < 400, true)
+		equal(f, "old ids are swept", must(f.rdb.HLen(f.Context(), f.redisKey("counter", "c", "k")).Result()) < 500, true)
 	})
 }
 

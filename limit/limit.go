@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/stockade-go/stockade"
@@ -48,6 +49,7 @@ type Limiter struct {
 	weight      int
 	onOutage    OutagePolicy
 	outageAfter time.Duration
+	hot         atomic.Pointer[hotKey]
 }
 
 // New checks config and returns its Limiter. It does not contact Redis.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/stockade-go/stockade/internal/engine"
@@ -35,12 +36,16 @@ type request struct {
 }
 
 func (l *Limiter) newRequest(op operation, key string, cost int64, options []Option) (request, error) {
+	// Lua is exact only so far, and any higher cost is refused alike.
+	req := request{limiter: l, op: op, cost: min(cost, MaxLimit+1)}
+	if hot := l.hot.Load(); hot != nil && hot.key == key && len(options) == 0 {
+		req.cells, req.scattered = hot.cells, hot.scattered
+		return req, nil
+	}
 	id, err := l.checkOptions(options)
 	if err != nil {
 		return request{}, err
 	}
-	// Lua is exact only so far, and any higher cost is refused alike.
-	req := request{limiter: l, op: op, cost: min(cost, MaxLimit+1)}
 	cellCount := len(l.rules)
 	if id != "" && op != opPeek && op != opReset {
 		id, cellCount = colonEscaper.Replace(id)+":", 2*cellCount
@@ -72,7 +77,17 @@ func (l *Limiter) newRequest(op operation, key string, cost int64, options []Opt
 			req.cells[len(l.rules)+i] = l.service.receiptKeys[shard] + r.keyPart + id + ruleKey
 		}
 	}
+	if len(options) == 0 && rand.N(64) == 0 { //nolint:gosec // Sampling.
+		l.hot.Store(&hotKey{key: key, cells: req.cells, scattered: req.scattered})
+	}
 	return req, nil
+}
+
+// hotKey is a sampled key with its cells, which spares the calls on a busy key from building them.
+type hotKey struct {
+	key       string
+	cells     []string
+	scattered bool
 }
 
 func (l *Limiter) checkOptions(options []Option) (id string, err error) {

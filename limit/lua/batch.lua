@@ -16,7 +16,8 @@ return function(args, from, now)
     if not rules then
       rules = {}
       for at = 1, #text, 33 do
-        rules[#rules + 1] = new_rule(string.sub(text, at, at), require('limit.binary').unpack('>I8I8I8I8', text, at + 1))
+        rules[#rules + 1] =
+          new_rule(string.sub(text, at, at), require('limit.binary').unpack('>I8I8I8I8', text, at + 1))
       end
       parsed[text] = rules
     end

@@ -1,26 +1,27 @@
 -- Runs a batch of operations on counters.
 --
 -- Keys       a counter for each request
--- Arguments  three for each: "get", "reset" or "MIN MAX TTL_US ID_LIFE_US" for an
---            add; its delta; its id or ''
--- Reply      three values for each: see counters.lua
-local counters, int64 = require('limit.counters'), require('limit.int64')
+-- Arguments  for each run of like requests: "get", "reset" or, for an add,
+--            "MIN MAX TTL_US ID_LIFE_US"; the delta; the id or ''; how many requests
+-- Reply      four values for each request: see counters.lua
+local counters = require('limit.counters')
 
 return function(keys, args, now)
-  local reply, parsed = {}, {}
-  for i, key in ipairs(keys) do
-    local at = 3 * i - 2
-    local operation = args[at]
-    if operation == 'get' or operation == 'reset' then
-      reply[at], reply[at + 1], reply[at + 2] = counters[operation](key, now)
-    else
-      local terms = parsed[operation]
-      if not terms then
-        local min, max, ttl_us, id_life_us = string.match(operation, '(%S+) (%S+) (%S+) (%S+)')
-        terms = { min = int64.parse(min), max = int64.parse(max), ttl = ttl_us + 0, id_life = id_life_us + 0 }
-        parsed[operation] = terms
-      end
-      reply[at], reply[at + 1], reply[at + 2] = counters.add(key, now, terms, args[at + 1], args[at + 2])
+  local reply, index = {}, 0
+  for run = 1, #args, 4 do
+    local operation, id, terms = counters[args[run]], args[run + 2], nil
+    if not operation then
+      local min, max, ttl_us, id_life_us = string.match(args[run], '(%S+) (%S+) (%S+) (%S+)')
+      operation, terms = counters.add, counters.terms(args[run + 1], min, max, ttl_us + 0, id_life_us + 0)
+    end
+    for _ = 1, args[run + 3] + 0 do
+      local code, high, low, life = operation(keys[index + 1], now, terms, id)
+      local at = 4 * index
+      reply[at + 1] = code == 'ok' and 0 or code -- a number is cheaper to send and to read
+      reply[at + 2] = high
+      reply[at + 3] = low
+      reply[at + 4] = life
+      index = index + 1
     end
   end
   counters.flush(now)

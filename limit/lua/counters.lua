@@ -1,59 +1,72 @@
--- Counters. Each is a hash: the field "value" is "1 VALUE ENDS_US GENERATION"
--- (0 if it has no end), and "GENERATION:ID" is "EXPIRES_US,DELTA,VALUE" for each
--- add with an id.
+-- Counters. Each is a hash. Its field "value" is "1" and four big-endian numbers:
+-- the value's two parts (see int64.lua), when it ends or 0, and its generation.
+-- Each add with an id has the field "GENERATION:ID", with "EXPIRES_US,DELTA,VALUE".
 --
--- Operations return a code, the value, and the microseconds until the counter
--- ends (0 if never). Nothing is written until flush.
-local int64, digits = require('limit.int64'), require('limit.digits')
+-- Operations return a code, the value's two parts, and the microseconds until the
+-- counter ends (0 if never). Nothing is written until flush.
+local int64, binary = require('limit.int64'), require('limit.binary')
+local less, call = int64.less, redis.call
+
+local FORMAT, SIZE, VERSION = '>BI5I4I7I4', 21, 49
+local HIGH_BIAS = 1e10 -- keeps the stored part positive
 
 local counters = {}
 
-local opened, in_order = {}, {}
+local opened, count = {}, 0 -- by key, and by the order of opening
 
-local numbers = setmetatable({}, {
-  __index = function(known, text)
-    known[text] = int64.parse(text)
-    return rawget(known, text)
-  end,
-})
-
+-- Deleting a key and making it again would fail halfway on a migrating slot, so
+-- the old ids are told apart by their generation, and swept.
 local function clear(counter)
-  counter.value, counter.text, counter.ends, counter.ids = numbers['0'], '0', 0, nil
-  counter.cleared, counter.changed, counter.exists = counter.stored, false, false
-  counter.generation = counter.generation and digits[counter.generation + 1] or '0'
+  counter.high, counter.low, counter.ends, counter.generation = 0, 0, 0, (counter.generation + 1) % 2 ^ 32
+  counter.status, counter.ids, counter.cleared = 'absent', nil, counter.stored
 end
 
+-- Returns nil if the key holds something else.
 local function open(key, now)
   local counter = opened[key]
   if counter then
     return counter
   end
   -- One key of the wrong type must not fail its neighbours in the batch.
-  local stored = redis.pcall('HGET', key, 'value')
-  counter = { key = key, stored = stored, exists = true }
-  opened[key], in_order[#in_order + 1] = counter, counter
-  if not stored then
-    clear(counter)
-    return counter
+  local text = redis.pcall('HGET', key, 'value')
+  local version, high, low, ends, generation = not text and VERSION, HIGH_BIAS, 0, 0, 0
+  if text and #text == SIZE then
+    version, high, low, ends, generation = binary.unpack(FORMAT, text)
   end
-  local text, ends, generation = string.match(type(stored) == 'string' and stored or '', '^1 (%S+) (%d+) (%d+)$')
-  counter.value, counter.text = text and numbers[text], text
-  counter.ends, counter.generation = ends and ends + 0, generation
-  if counter.value and counter.ends > 0 and counter.ends <= now then
+  if version ~= VERSION then
+    return nil
+  end
+  counter = {
+    key = key,
+    stored = text,
+    status = text and 'unchanged' or 'absent',
+    high = high - HIGH_BIAS,
+    low = low,
+    ends = ends,
+    generation = generation,
+  }
+  if ends > 0 and ends <= now then
     clear(counter)
   end
+  count = count + 1
+  opened[key], opened[count] = counter, counter
   return counter
 end
 
-local function answer(code, counter, now, text)
-  return code, text or counter.text, counter.ends > 0 and counter.ends - now or 0
+local function answer(code, counter, now)
+  if not counter then
+    return 'unreadable', 0, 0, 0
+  end
+  return code, counter.high, counter.low, counter.ends > 0 and counter.ends - now or 0
+end
+
+local function id_field(counter, id)
+  return string.format('%d:', counter.generation) .. id
 end
 
 local function earlier_add(counter, id, now)
-  local record = counter.ids and counter.ids[id]
-  if not record and counter.stored then
-    record = redis.call('HGET', counter.key, counter.generation .. ':' .. id)
-  end
+  local field = id_field(counter, id)
+  local record = counter.ids and counter.ids[field] or counter.stored and call('HGET', counter.key, field)
   local expires, delta, value = string.match(record or '', '^(%d+),(.+),(.+)$')
   if expires and expires + 0 > now then
     return delta, value
@@ -61,87 +74,99 @@ local function earlier_add(counter, id, now)
 end
 
 function counters.get(key, now)
-  local counter = open(key, now)
-  if not counter.value then
-    return 'unreadable', '0', 0
-  end
-  return answer('ok', counter, now)
+  return answer('ok', open(key, now), now)
 end
 
 function counters.reset(key, now)
-  local code, value, life = counters.get(key, now)
+  local code, high, low, life = counters.get(key, now)
   if code == 'ok' then
     clear(opened[key])
   end
-  return code, value, life
+  return code, high, low, life
 end
 
--- terms has min and max, and ttl and id_life in microseconds. delta is decimal
--- text; id is '' for none. A bound stops only moves towards it, so a counter that
--- is beyond a changed bound can come back.
-function counters.add(key, now, terms, delta, id)
+-- Prepares an add from decimal texts and microseconds; nil if one is no int64.
+function counters.terms(delta, min, max, ttl, id_life)
+  local high, low = int64.parse(delta)
+  local falls = high and high < 0
+  -- A bound stops only moves towards it, so a counter beyond a changed one can come back.
+  local bound_high, bound_low = int64.parse(falls and min or max)
+  return high
+    and bound_high
+    and { high = high, low = low, bound_high = bound_high, bound_low = bound_low, ttl = ttl, id_life = id_life }
+end
+
+-- id is '' for none.
+function counters.add(key, now, terms, id)
   local counter = open(key, now)
-  if not counter.value then
-    return 'unreadable', '0', 0
+  if not counter then
+    return answer()
   end
-  if id ~= '' then
-    local earlier_delta, earlier_value = earlier_add(counter, id, now)
+  local delta = id ~= '' and int64.format(terms.high, terms.low)
+  if delta then
+    local earlier_delta, value = earlier_add(counter, id, now)
     if earlier_delta == delta then
-      counter.changed = true -- WAIT covers only a real write
-      return answer('replayed', counter, now, earlier_value)
+      counter.status = 'changed' -- WAIT covers only a real write
+      local high, low = int64.parse(value)
+      return 'replayed', high, low, counter.ends > 0 and counter.ends - now or 0
     elseif earlier_delta then
       return answer('id_conflict', counter, now)
     end
   end
 
-  local sum = int64.add(counter.value, numbers[delta])
-  local less = int64.less
-  if less(sum, terms.min) and less(sum, counter.value) or less(terms.max, sum) and less(counter.value, sum) then
+  local high, low = int64.carry(counter.high + terms.high, counter.low + terms.low)
+  if
+    terms.high < 0 and less(high, low, terms.bound_high, terms.bound_low)
+    or terms.high >= 0 and terms.high + terms.low > 0 and less(terms.bound_high, terms.bound_low, high, low)
+  then
     return answer('out_of_bounds', counter, now)
   end
-  if not counter.exists and terms.ttl > 0 then
+  if counter.status == 'absent' and terms.ttl > 0 then
     counter.ends = now + terms.ttl
   end
-  counter.value, counter.text, counter.changed, counter.exists = sum, int64.format(sum), true, true
-  if id ~= '' then
+  counter.high, counter.low, counter.status = high, low, 'changed'
+  if delta then
     counter.ids = counter.ids or {}
-    counter.ids[id] = digits[now + terms.id_life] .. ',' .. delta .. ',' .. counter.text
+    counter.ids[id_field(counter, id)] = string.format('%d,%s,%s', now + terms.id_life, delta, int64.format(high, low))
   end
   return answer('ok', counter, now)
 end
 
-local function write(counter, now)
-  local key = counter.key
-  local fields = { 'value', '1 ' .. counter.text .. ' ' .. digits[counter.ends] .. ' ' .. counter.generation }
-  if counter.cleared then
-    -- Deleting and making it again would fail halfway on a migrating slot, so the
-    -- old ids are told apart by their generation, and swept.
-    redis.call('PERSIST', key)
-  end
-  for id, record in pairs(counter.ids or {}) do
-    fields[#fields + 1] = counter.generation .. ':' .. id
+local function write_ids(counter, now)
+  local fields = {}
+  for field, record in pairs(counter.ids) do
+    fields[#fields + 1] = field
     fields[#fields + 1] = record
   end
-  redis.call('HSET', key, unpack(fields))
-  if counter.ends > 0 and (counter.cleared or not counter.stored) then
-    redis.call('PEXPIRE', key, digits[math.ceil((counter.ends - now) / 1000)])
-  end
-  if counter.ids and counter.stored then
-    require('limit.sweep')(key, #fields / 2 - 1, now, function(record)
-      return string.match(record, '^(%d+),')
+  call('HSET', counter.key, unpack(fields))
+  if counter.stored then
+    require('limit.sweep')(counter.key, #fields / 2, now, function(field, record)
+      return field ~= 'value' and string.match(record, '^%d+')
     end)
   end
 end
 
 function counters.flush(now)
-  for _, counter in ipairs(in_order) do
-    if counter.changed then
-      write(counter, now)
+  for i = 1, count do
+    local counter = opened[i]
+    if counter.status == 'changed' then
+      local key, ends = counter.key, counter.ends
+      local text = binary.pack(FORMAT, VERSION, counter.high + HIGH_BIAS, counter.low, ends, counter.generation)
+      call('HSET', key, 'value', text)
+      if ends > 0 and (counter.cleared or not counter.stored) then
+        call('PEXPIRE', key, require('limit.digits')[math.ceil((ends - now) / 1000)])
+      elseif counter.cleared then
+        call('PERSIST', key)
+      end
+      if counter.ids then
+        write_ids(counter, now)
+      end
     end
   end
-  for _, counter in ipairs(in_order) do
-    if counter.cleared and not counter.changed then
-      redis.call('UNLINK', counter.key)
+  -- Deletes come last: after any write, a full Redis would let the others pass.
+  for i = 1, count do
+    if opened[i].cleared and opened[i].status == 'absent' then
+      call('UNLINK', opened[i].key)
     end
   end
 end

@@ -8,10 +8,11 @@ return function(operation, keys, now, ...)
     return { 'invalid', problem or 'give one key' }
   end
   local counters = require('limit.counters')
-  local code, value, life = counters[operation](key, now, ...)
+  local code, high, low, life = counters[operation](key, now, ...)
   if code == 'unreadable' then
     return { 'unavailable' }
   end
   counters.flush(now)
+  local value = require('limit.int64').format(high, low)
   return { code == 'replayed' and 'ok' or code, value, math.ceil(life / 1000), code == 'replayed' and 1 or 0 }
 end

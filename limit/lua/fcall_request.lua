@@ -67,15 +67,19 @@ return function(operation, cost, keys, args, from, now)
     return invalid(problem)
   end
 
-  local reply, decide = {}, require('limit.decide')
+  local reply = {}
   if offers then
-    local needs = {}
+    local needs, decide = {}, require('limit.decide')
     for i = 1, #names do
       needs[i] = input.loan_needed(rules[(i - 1) % rule_count + 1])
     end
     require('limit.hub_store')(keys[1], names, needs, offers, now, decide, reply, operation, rules, 1, cost, 1, now)
+  elseif operation == 'take' and rule_count == 1 then
+    local rule = rules[1]
+    local terms = require('limit.binary').pack('>BI8I8I8I8', 0, rule.limit, rule.window, rule.capacity, rule.ends or 0)
+    reply = require('limit.take_one')(rule.algorithm, names, { operation, terms, cost, 1, 1 }, now)
   else
-    require('limit.home_store')(names, now, decide, reply, operation, rules, 1, cost, 1, now)
+    require('limit.home_store')(names, now, require('limit.decide'), reply, operation, rules, 1, cost, 1, now)
   end
 
   if #reply > 2 then

@@ -1,71 +1,84 @@
 -- Runs `work` on cells that no one script can reach at home: they are in
 -- different Cluster slots, or in a slot that is half migrated. Their homes have
--- lent them (see lend.lua) to one hash, the hub, where each is a field with the
--- value "1gSINCE_US UNTIL_US TEXT". A cell is used only if its loan will outlast
+-- lent them (see lend.lua) to one hash, the hub, where each is a field (see
+-- loan.lua). A cell is used only if its loan will outlast
 -- what is written to it, so it is empty when its home takes over again.
-local cells = require('limit.cells')
-
-local function parse(value)
-  local since, ends, text_from = string.match(value or '', '^1g(%d+) (%d+) ()')
-  return since and { since = since, ends = ends + 0, text = string.sub(value, text_from) }
-end
+local cells, loan = require('limit.cells'), require('limit.loan')
 
 -- A longer loan is either the same one, whose text here is newer, or its successor.
-local function accept(loan, offer)
-  if not offer or loan and loan.ends >= offer.ends then
-    return loan
+local function accept(held, offer)
+  local since, ends = loan.times(offer)
+  if since and ends > held.ends then
+    if since ~= held.since then
+      held.since, held.text = since, loan.text(offer)
+    end
+    held.ends, held.changed = ends, true
   end
-  if loan and loan.since == offer.since then
-    offer.text = loan.text
+end
+
+local function save(hub, held_by_name, added, now)
+  local fields, length, last_end = {}, 0, 0
+  for name, held in pairs(held_by_name) do
+    if held.changed then
+      fields[length + 1] = name
+      fields[length + 2] = loan.write(held.since, held.ends, held.text)
+      length, last_end = length + 2, math.max(last_end, held.ends)
+    end
   end
-  offer.changed = true
-  return offer
+  if length == 0 then
+    return
+  end
+  redis.call('HSET', hub, unpack(fields))
+  local life_ms = math.max(math.ceil((last_end - now) / 1000), 1)
+  if redis.call('PTTL', hub) < life_ms then
+    redis.call('PEXPIRE', hub, string.format('%d', life_ms))
+  end
+  require('limit.sweep')(hub, added + 1, now, function(_, value)
+    return (select(2, loan.times(value)))
+  end)
 end
 
 -- For each named cell, needs has the microseconds that its loan must still last,
 -- and offers the loan from its home or ''. Returns the reply of `work`, and the
 -- indexes of the cells that need a loan.
 return function(hub, names, needs, offers, now, work, ...)
-  local loans, longest_need = {}, {}
-  local values, added = redis.call('HMGET', hub, unpack(names)), 0
-  for i, name in ipairs(names) do
-    loans[name] = accept(loans[name] or parse(values[i]), parse(offers[i]))
-    longest_need[name] = math.max(longest_need[name] or 0, needs[i])
-    added = added + (loans[name] and not values[i] and 1 or 0)
+  local values, held_by_name, added = redis.call('HMGET', hub, unpack(names)), {}, 0
+  for i = 1, #names do
+    local name, offer = names[i], offers[i]
+    local held = held_by_name[name]
+    if not held and (values[i] or offer ~= '') then
+      local since, ends = loan.times(values[i])
+      held = { since = since, ends = ends or 0, text = since and loan.text(values[i]), changed = false }
+      held_by_name[name], added = held, added + (since and 0 or 1)
+    end
+    if offer ~= '' then
+      accept(held, offer)
+    end
   end
 
+  -- Requests that share a cell must agree on whether it is here.
+  local too_short = {}
+  for i = 1, #names do
+    local held = held_by_name[names[i]]
+    if held and held.ends < now + needs[i] then
+      too_short[held] = true
+    end
+  end
   local texts, wanted = {}, {}
-  for i, name in ipairs(names) do
-    local loan = loans[name]
-    if loan and loan.ends >= now + longest_need[name] then
-      texts[i] = loan.text ~= '' and loan.text
+  for i = 1, #names do
+    local held = held_by_name[names[i]]
+    if held and not too_short[held] then
+      texts[i] = held.text ~= '' and held.text
     else
       texts[i], wanted[#wanted + 1] = '1g', i
     end
   end
+
   cells.begin(names, texts, now)
   local reply = work(...)
   cells.flush(function(name, text)
-    loans[name].text, loans[name].changed = text or '', true
+    held_by_name[name].text, held_by_name[name].changed = text or '', true
   end)
-
-  local fields, last_end = {}, 0
-  for name, loan in pairs(loans) do
-    if loan.changed then
-      fields[#fields + 1] = name
-      fields[#fields + 1] = string.format('1g%s %d ', loan.since, loan.ends) .. loan.text
-      last_end = math.max(last_end, loan.ends)
-    end
-  end
-  if #fields > 0 then
-    redis.call('HSET', hub, unpack(fields))
-    local life_ms = math.max(math.ceil((last_end - now) / 1000), 1)
-    if redis.call('PTTL', hub) < life_ms then
-      redis.call('PEXPIRE', hub, string.format('%d', life_ms))
-    end
-    require('limit.sweep')(hub, added + 1, now, function(value)
-      return string.match(value, '^1g%d+ (%d+)')
-    end)
-  end
+  save(hub, held_by_name, added, now)
   return reply, wanted
 end

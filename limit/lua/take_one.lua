@@ -13,7 +13,8 @@ return function(algorithm, keys, args, now)
 
   for group = 1, #args, 5 do
     local _, limit, window, capacity, ends = unpack_terms('>BI8I8I8I8', args[group + 1])
-    local rule = { algorithm = algorithm, limit = limit, window = window, capacity = capacity, ends = ends > 0 and ends }
+    local rule =
+      { algorithm = algorithm, limit = limit, window = window, capacity = capacity, ends = ends > 0 and ends }
     local in_period = ends == 0 or now < ends and now >= ends - window
     local cost, times = args[group + 2] + 0, args[group + 4] + 0
 
@@ -47,7 +48,7 @@ return function(algorithm, keys, args, now)
         local lasts = life == 0 or now + life <= expires
         if passed > 0 or not lasts then
           if not lasts then
-            expires = now + life + (algorithm.grows and (life < window and life or window) or 0)
+            expires = now + life + (algorithm.grows and (3 * life < window and 3 * life or window) or 0)
           end
           local new_text = write(state, rule, expires)
           if not lasts then

@@ -11,13 +11,14 @@ local function given(text)
 end
 
 return function(keys, args, now)
-  local min, max, id = given(args[3]), given(args[4]), given(args[5])
-  local delta = int64.parse(args[1] or '')
-  local low, high = not min and int64.MIN or int64.parse(min), not max and int64.MAX or int64.parse(max)
+  local min, max, id = given(args[3]) or int64.MIN, given(args[4]) or int64.MAX, given(args[5])
+  local min_high, min_low = int64.parse(min)
+  local max_high, max_low = int64.parse(max)
   local ttl_ms, problem = check.integer('the TTL', given(args[2]) or '0', 0, require('limit.input').MAX_LIFE_MS)
-  if not (delta and low and high) then
+  local terms = require('limit.counters').terms(args[1] or '', min, max, (ttl_ms or 0) * 1000, ID_LIFE_US)
+  if not (terms and min_high and max_high) then
     problem = 'the delta and the bounds must be whole numbers of 64 bits'
-  elseif int64.less(high, low) then
+  elseif int64.less(max_high, max_low, min_high, min_low) then
     problem = 'the minimum is above the maximum'
   elseif #args > 5 then
     problem = 'there are more than five arguments'
@@ -27,6 +28,5 @@ return function(keys, args, now)
   if problem then
     return { 'invalid', problem }
   end
-  local terms = { min = low, max = high, ttl = ttl_ms * 1000, id_life = ID_LIFE_US }
-  return require('limit.fcall_counter')('add', keys, now, terms, id and int64.format(delta) or args[1], id or '')
+  return require('limit.fcall_counter')('add', keys, now, terms, id or '')
 end
