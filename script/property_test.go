@@ -115,24 +115,32 @@ func propertyKeys(prefix string) []string {
 const propertyRounds = 400
 
 func TestAFailureAtAnyPointLeavesTheSameData(t *testing.T) {
-	redistest.Each(t, func(t *testing.T, rdb redis.UniversalClient, prefix string) {
-		keys := propertyKeys(prefix)
-		bare, guarded := compile(t, rdb, "-- @rollback off"+player), compile(t, rdb, player)
-		for round := range propertyRounds {
-			random := rand.New(rand.NewPCG(uint64(round), uint64(len(t.Name())+int(t.Name()[len(t.Name())-1]))))
-			data := randomData(random)
-			if _, err := play(t, bare, keys, data, "succeed", 2); err != nil {
-				t.Fatal(err)
-			}
-			before := state(t.Context(), rdb, keys)
-			commands := randomWrites(random, writeForms, 1+random.IntN(16))
-			ending := []string{"raise", "return", "first error"}[random.IntN(3)]
-			_, err := play(t, guarded, keys, commands, ending, 2+random.IntN(2))
-			if after := state(t.Context(), rdb, keys); !failure(t, err).RolledBack || !slices.Equal(before, after) {
-				t.Fatalf("round %d: %v\ncommands: %v\nbefore: %q\nafter:  %q", round, err, commands, before, after)
-			}
-		}
+	redistest.Each(t, checkRollback)
+	t.Run("without RESTORE", func(t *testing.T) {
+		t.Parallel()
+		server := redistest.Start(t)
+		do(t, server.Client(), "acl", "setuser", "default", "-restore")
+		checkRollback(t, server.Client(), "p")
 	})
+}
+
+func checkRollback(t *testing.T, rdb redis.UniversalClient, prefix string) {
+	keys := propertyKeys(prefix)
+	bare, guarded := compile(t, rdb, "-- @rollback off"+player), compile(t, rdb, player)
+	for round := range propertyRounds {
+		random := rand.New(rand.NewPCG(uint64(round), uint64(len(t.Name())+int(t.Name()[len(t.Name())-1]))))
+		data := randomData(random)
+		if _, err := play(t, bare, keys, data, "succeed", 2); err != nil {
+			t.Fatal(err)
+		}
+		before := state(t.Context(), rdb, keys)
+		commands := randomWrites(random, writeForms, 1+random.IntN(16))
+		ending := []string{"raise", "return", "first error"}[random.IntN(3)]
+		_, err := play(t, guarded, keys, commands, ending, 2+random.IntN(2))
+		if after := state(t.Context(), rdb, keys); !failure(t, err).RolledBack || !slices.Equal(before, after) {
+			t.Fatalf("round %d: %v\ncommands: %v\nbefore: %q\nafter:  %q", round, err, commands, before, after)
+		}
+	}
 }
 
 func TestRollbackChangesNothingAboutAScriptThatSucceeds(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 // Each mistake gives one finding, on the last line, which starts with the rule and holds the text.
 var mistakes = []struct{ source, want string }{
+	{"", "syntax empty"},
 	{"local a = 1\nlocal b = = 2", "syntax near"},
 	{"if true then\n  return 1", "syntax ends too early"},
 	{"local a = 1\n– a comment – with “words”", "syntax typographic dash – (U+2013)"},
@@ -23,6 +24,9 @@ var mistakes = []struct{ source, want string }{
 	{"return 'open", "syntax not closed"},
 	{"return 1 != 2", "syntax write ~="},
 	{"return 7 // 2", "syntax math.floor"},
+	{"local a = 1;; return a", "syntax one semicolon"},
+	{"--[[ a\nb ]] local a = = 1", "syntax near"},
+	{"return 1 --[[ open", "syntax comment is not closed"},
 	{"goto done", "syntax no goto"},
 	{"break", "syntax outside a loop"},
 	{"return function() return ... end", "syntax ..."},
@@ -85,7 +89,7 @@ var mistakes = []struct{ source, want string }{
 }
 
 var correct = []string{
-	"",
+	"--[== a banner ==]\nreturn 1",
 	"#!lua flags=no-writes\nreturn 1",
 	"\ufefflocal a = 1\r\nreturn a -- it’s “fine” – here\r\n",
 	"return 'it’s – fine', [[ != ]], 1 - -1, 1 .. ''",

@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -20,7 +21,7 @@ func (c *checker) parse(text source.File) (chunk []ast.Stmt, ok bool) {
 	if !c.checkCharacters(text) {
 		return nil, false
 	}
-	chunk, err := parse.Parse(strings.NewReader(text.Body), c.file)
+	chunk, err := parse.Parse(strings.NewReader(withoutComments(text)), c.file)
 	if err == nil {
 		return chunk, true
 	}
@@ -38,12 +39,26 @@ func (c *checker) parse(text source.File) (chunk []ast.Stmt, ok bool) {
 	return nil, false
 }
 
+// withoutComments spares the parser those that it would misread, such as --[== x.
+func withoutComments(text source.File) string {
+	var code strings.Builder
+	done := 0
+	for token := range text.Tokens() {
+		if token.Kind == source.Comment {
+			code.WriteString(text.Body[done:token.Offset] + " " + strings.Repeat("\n", strings.Count(token.Text, "\n")))
+			done = token.Offset + len(token.Text)
+		}
+	}
+	return code.String() + text.Body[done:]
+}
+
 // foreignOperators are from other languages or from later versions of Lua.
 var foreignOperators = map[string]string{
 	"!=": "write ~=", "&&": "write and", "||": "write or", "!": "write not",
 	"+=": "write x = x + y", "-=": "write x = x - y", "*=": "write x = x * y", "++": "write x = x + 1",
 	"//": "write math.floor(a / b), or -- for a comment", "/*": "start a comment with --",
-	"&": "use bit.band", "|": "use bit.bor", "<<": "use bit.lshift", ">>": "use bit.rshift",
+	";;": "write one semicolon, or none",
+	"&":  "use bit.band", "|": "use bit.bor", "<<": "use bit.lshift", ">>": "use bit.rshift",
 }
 
 // checkCharacters names what a parser would only call unexpected, once for a line.
@@ -78,6 +93,9 @@ func misfit(token source.Token, rest string) (reason, fix string) {
 		}
 		return "the string is not closed", "add its closing quote"
 	}
+	if token.Kind == source.Comment && unclosedComment(token.Text) {
+		return "the comment is not closed", "add its closing ]]"
+	}
 	if token.Kind != source.Symbol {
 		return "", ""
 	}
@@ -94,6 +112,13 @@ func misfit(token source.Token, rest string) (reason, fix string) {
 
 func closed(text string) bool {
 	return len(text) > 1 && (text[0] == '[' || text[len(text)-1] == text[0])
+}
+
+var longComment = regexp.MustCompile(`^--\[(=*)\[`)
+
+func unclosedComment(text string) bool {
+	opening := longComment.FindStringSubmatch(text)
+	return opening != nil && !strings.HasSuffix(text, "]"+opening[1]+"]")
 }
 
 func isFancyQuote(r rune) bool { return r >= utf8.RuneSelf && unicode.Is(unicode.Quotation_Mark, r) }

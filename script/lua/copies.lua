@@ -46,18 +46,23 @@ local function save_field_expiries(key, restore)
   end
 end
 
-function journal.save_fields(key, args, first, last, step)
-  local fields, values = look_up('HMGET', key, args, first, last, step)
-  local remove, restore = { 'HDEL', key }, { 'HSET', key }
-  for i = 1, #fields do
+-- Sorts members into those to remove and those to restore with their values.
+local function sort_pairs(members, values, remove, restore, value_first)
+  for i = 1, #members do
     if values[i] then
-      restore[#restore + 1] = fields[i]
-      restore[#restore + 1] = values[i]
+      restore[#restore + 1] = value_first and values[i] or members[i]
+      restore[#restore + 1] = value_first and members[i] or values[i]
     else
-      remove[#remove + 1] = fields[i]
+      remove[#remove + 1] = members[i]
     end
   end
   add_unless_empty(remove)
+  return restore
+end
+
+function journal.save_fields(key, args, first, last, step)
+  local fields, values = look_up('HMGET', key, args, first, last, step)
+  local restore = sort_pairs(fields, values, { 'HDEL', key }, { 'HSET', key }, false)
   save_field_expiries(key, restore)
   add_unless_empty(restore)
 end
@@ -76,17 +81,7 @@ end
 -- Scores stay the strings that Redis made, which are exact.
 function journal.save_scores(key, args, first, last, step)
   local members, scores = look_up('ZMSCORE', key, args, first, last, step)
-  local remove, restore = { 'ZREM', key }, { 'ZADD', key }
-  for i = 1, #members do
-    if scores[i] then
-      restore[#restore + 1] = scores[i]
-      restore[#restore + 1] = members[i]
-    else
-      remove[#remove + 1] = members[i]
-    end
-  end
-  add_unless_empty(remove)
-  add_unless_empty(restore)
+  add_unless_empty(sort_pairs(members, scores, { 'ZREM', key }, { 'ZADD', key }, true))
 end
 
 -- Has a range of a list pushed back on one of its ends.
@@ -99,14 +94,9 @@ function journal.save_elements(key, push, first, last)
   add_unless_empty(restore)
 end
 
--- For a write that replaces or removes a key. Only other types than the five
--- common ones need RESTORE, which ACLs often deny as dangerous.
-function journal.save_key(key)
-  local kind = call('TYPE', key).ok
-  journal.save_expiry(key)
-  if kind == 'string' then
-    return add({ 'SET', key, call('GET', key) })
-  elseif kind == 'hash' then
+-- Copies a collection member by member, or returns false for an unknown type.
+local function save_collection(key, kind)
+  if kind == 'hash' then
     local fields = call('HKEYS', key)
     journal.save_fields(key, fields, 1, #fields, 1)
   elseif kind == 'set' then
@@ -117,9 +107,29 @@ function journal.save_key(key)
     journal.save_scores(key, members, 1, #members, 1)
   elseif kind == 'list' then
     journal.save_elements(key, 'RPUSH', 0, -1)
-  elseif kind ~= 'none' then
-    if redis.acl_check_cmd and not redis.acl_check_cmd('RESTORE', key, '0', '') then
-      journal.refuse('bringing back the ' .. kind .. ' "' .. key .. '" needs RESTORE, which this user may not run')
+  else
+    return false
+  end
+  return true
+end
+
+-- ACLs often deny RESTORE as dangerous, and Redis 6.2 cannot be asked.
+local function may_restore(key)
+  local asked, may = pcall(redis.acl_check_cmd, 'RESTORE', key, '0', '')
+  return asked and may and select(2, pcall(redis.acl_check_cmd, 'DUMP', key)) == true
+end
+
+-- For a write that replaces or removes a key. DUMP is the fastest way to copy one.
+function journal.save_key(key)
+  local kind = call('TYPE', key).ok
+  journal.save_expiry(key)
+  if kind == 'string' then
+    return add({ 'SET', key, call('GET', key) })
+  elseif kind ~= 'none' and may_restore(key) then
+    return add({ 'RESTORE', key, '0', call('DUMP', key), 'REPLACE' })
+  elseif kind ~= 'none' and not save_collection(key, kind) then
+    if redis.acl_check_cmd then
+      journal.refuse('bringing back the ' .. kind .. ' "' .. key .. '" needs DUMP and RESTORE, which are not allowed')
     end
     add({ 'RESTORE', key, '0', call('DUMP', key) })
   end

@@ -43,6 +43,9 @@ func Read(data []byte) (File, *Error) {
 		return File{}, &Error{1, "the file is not text", `save it as UTF-8, and write a zero byte as \0`}
 	}
 	text := lineBreaks.Replace(string(data))
+	if strings.TrimSpace(text) == "" {
+		return File{}, &Error{1, "the file is empty", "save the script in it, or remove it"}
+	}
 	if !strings.HasPrefix(text, "#!") {
 		return File{Body: text}, nil
 	}

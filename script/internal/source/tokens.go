@@ -31,7 +31,7 @@ func (f File) Tokens() iter.Seq[Token] {
 		for offset, line := 0, 1; offset < len(f.Body); {
 			kind, size := scan(f.Body[offset:])
 			text := f.Body[offset : offset+size]
-			if !strings.Contains(" \t\n\v\f", text[:1]) && !yield(Token{kind, text, offset, line}) {
+			if strings.Trim(text, " \t\n\v\f") != "" && !yield(Token{kind, text, offset, line}) {
 				return
 			}
 			offset += size
