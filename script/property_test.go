@@ -112,6 +112,12 @@ func propertyKeys(prefix string) []string {
 	return keysFor(prefix, "s1", "s2", "h1", "h2", "e1", "e2", "z1", "z2", "l1", "l2")
 }
 
+// formsFor leaves out ZRANGESTORE on Redis 6.2, where a long member crashes the server.
+func formsFor(t *testing.T, rdb redis.UniversalClient) []string {
+	old := strings.Contains(rdb.Info(t.Context(), "server").Val(), "redis_version:6.")
+	return slices.DeleteFunc(slices.Clone(writeForms), func(form string) bool { return old && strings.HasPrefix(form, "ZRANGESTORE") })
+}
+
 const propertyRounds = 400
 
 func TestAFailureAtAnyPointLeavesTheSameData(t *testing.T) {
@@ -125,7 +131,7 @@ func TestAFailureAtAnyPointLeavesTheSameData(t *testing.T) {
 }
 
 func checkRollback(t *testing.T, rdb redis.UniversalClient, prefix string) {
-	keys := propertyKeys(prefix)
+	keys, forms := propertyKeys(prefix), formsFor(t, rdb)
 	bare, guarded := compile(t, rdb, "-- @rollback off"+player), compile(t, rdb, player)
 	for round := range propertyRounds {
 		random := rand.New(rand.NewPCG(uint64(round), uint64(len(t.Name())+int(t.Name()[len(t.Name())-1]))))
@@ -134,7 +140,7 @@ func checkRollback(t *testing.T, rdb redis.UniversalClient, prefix string) {
 			t.Fatal(err)
 		}
 		before := state(t.Context(), rdb, keys)
-		commands := randomWrites(random, writeForms, 1+random.IntN(16))
+		commands := randomWrites(random, forms, 1+random.IntN(16))
 		ending := []string{"raise", "return", "first error"}[random.IntN(3)]
 		_, err := play(t, guarded, keys, commands, ending, 2+random.IntN(2))
 		if after := state(t.Context(), rdb, keys); !failure(t, err).RolledBack || !slices.Equal(before, after) {
@@ -148,7 +154,7 @@ func TestRollbackChangesNothingAboutAScriptThatSucceeds(t *testing.T) {
 	rdb, prefix := redistest.Shared(t)
 	keys := propertyKeys(prefix)
 	bare, guarded := compile(t, rdb, "-- @rollback off"+player), compile(t, rdb, player)
-	repeatable := slices.DeleteFunc(slices.Clone(writeForms), func(form string) bool { return strings.HasPrefix(form, "SPOP") })
+	repeatable := slices.DeleteFunc(formsFor(t, rdb), func(form string) bool { return strings.HasPrefix(form, "SPOP") })
 	for round := range propertyRounds {
 		random := rand.New(rand.NewPCG(uint64(round), 1))
 		data, commands, resp := randomData(random), randomWrites(random, repeatable, 20), 2+random.IntN(2)
