@@ -133,7 +133,7 @@ func TestApplyingAgainAfterALossKeepsTheStock(t *testing.T) {
 func TestReplicaThatMissedARestockIsNotSoldOutForGood(t *testing.T) {
 	t.Parallel()
 	for _, durability := range []sale.Durability{sale.Committed, sale.WriteBehind} {
-		for _, passive := range []bool{false, durability == sale.Committed} {
+		for _, passive := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s,passive=%t", durability, passive), func(t *testing.T) {
 				t.Parallel()
 				primary, replica := redistest.Start(t), redistest.Start(t)

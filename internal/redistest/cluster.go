@@ -16,7 +16,8 @@ const slotCount = 16384
 type Cluster struct {
 	Nodes []*Server // the first primaries in slot order, then their replicas
 
-	tb TB
+	tb        TB
+	primaries int
 }
 
 // StartCluster starts a cluster whose slots are split evenly. That takes two
@@ -33,7 +34,7 @@ func StartCluster(tb TB, primaries, replicasEach int, args ...string) *Cluster {
 		"--cluster-replica-validity-factor", "0", "--cluster-allow-replica-migration", "no",
 	}, args)
 
-	c := &Cluster{tb: tb}
+	c := &Cluster{tb: tb, primaries: primaries}
 	for i := range primaries * (1 + replicasEach) {
 		node := Start(tb, args...)
 		node.do("CLUSTER", "SET-CONFIG-EPOCH", i+1)

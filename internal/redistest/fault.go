@@ -78,3 +78,10 @@ func (p *Proxy) takeFault(request []byte) *Fault {
 	}
 	return nil
 }
+
+// Disarm takes back a fault that has not struck.
+func (p *Proxy) Disarm(f *Fault) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.faults = slices.DeleteFunc(p.faults, func(armed *Fault) bool { return armed == f })
+}

@@ -1,0 +1,245 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stockade-go/stockade/internal/chaos/history"
+	"github.com/stockade-go/stockade/internal/chaos/load"
+	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testproc"
+)
+
+const (
+	// Each round is checked and forgotten, so a long run needs no more memory than a short one.
+	longestRound = 15 * time.Second
+	workerCount  = 3
+	// proxied is the worker whose connections go through proxies.
+	proxied = 0
+)
+
+func run(tb redistest.TB, o options) *report {
+	result := &report{Seed: o.seed, ByService: map[string]int64{}, ByFault: map[string]int64{}}
+	db := startDatabase(tb, o.database)
+	rounds := len(o.topologies) * (1 + int((o.duration-1)/longestRound)/len(o.topologies))
+	for number := range rounds {
+		topology := o.topologies[number%len(o.topologies)]
+		tb.Logf("round %d of %d: %s, seed %d", number+1, rounds, topology, o.seed)
+		scope := newScope(tb)
+		r := &round{options: o, tb: scope, number: uint64(number), db: db, report: result}
+		r.start(topology)
+		r.strikeFor(o.duration / time.Duration(rounds))
+		r.finish()
+		scope.Close()
+	}
+	result.total()
+	return result
+}
+
+// round is fresh servers, sales and workers, one stretch of faults, and its check.
+type round struct {
+	options
+	tb     redistest.TB
+	number uint64
+	report *report
+
+	redis    *deployment
+	db       database
+	dsn      string
+	links    map[*redistest.Server]*redistest.Proxy
+	dbLink   *redistest.Proxy // nil for SQLite
+	recorder *recorder
+	operator *operator
+	logPath  string
+
+	workers [workerCount]worker
+	started int
+
+	mu               sync.Mutex
+	amnesia, repeats history.Times
+}
+
+type worker struct {
+	*testproc.Process
+	id int
+}
+
+func (r *round) start(topology string) {
+	r.redis, r.dsn, r.recorder = startDeployment(r.tb, topology), r.db.newDSN(r.tb), startRecorder(r.tb)
+	r.logPath = filepath.Join(r.tb.TempDir(), "workers.log")
+	r.links = map[*redistest.Server]*redistest.Proxy{}
+	r.redis.access(func(server *redistest.Server) string {
+		r.links[server] = redistest.StartProxy(r.tb, server.Addr)
+		return ""
+	})
+	if r.db.server != nil {
+		r.dbLink = redistest.StartProxy(r.tb, r.db.server.Addr)
+	}
+	r.operator = newOperator(r.tb, r.redis.access(direct), r.dsn)
+	if !r.naive {
+		for _, spec := range load.Sales {
+			r.operator.apply(spec)
+		}
+	}
+	for place := range r.workers {
+		r.startWorker(place)
+	}
+	if err := r.awaitService(); err != nil {
+		r.printLogs()
+		r.tb.Fatalf("chaos: before any fault, %v", err)
+	}
+}
+
+func (r *round) startWorker(place int) {
+	r.started++
+	settings := load.Settings{
+		Worker: r.started, Seed: r.seed + r.number<<32, Naive: r.naive,
+		Redis: r.redis.access(direct), DSN: r.dsn, Coordinator: r.recorder.addr,
+	}
+	if place == proxied {
+		settings.Redis = r.redis.access(func(server *redistest.Server) string { return r.links[server].Addr })
+		if r.dbLink != nil {
+			settings.DSN = sqltest.WithAddr(r.dsn, r.dbLink.Addr)
+		}
+	}
+	encoded, err := json.Marshal(settings)
+	must(r.tb, err)
+	self, err := os.Executable()
+	must(r.tb, err)
+	cmd := exec.Command(self)
+	cmd.Env = append(os.Environ(), workerVariable+"="+string(encoded))
+	process, err := testproc.Start(cmd, r.logPath)
+	must(r.tb, err)
+	r.tb.Cleanup(process.Kill)
+	r.workers[place] = worker{process, r.started}
+}
+
+// killWorker also notices a worker that had crashed by itself.
+func (r *round) killWorker(place int) {
+	select {
+	case <-r.workers[place].Exited():
+		r.report.verdict.Addf(history.NoRecovery, "worker %d crashed", r.workers[place].id)
+	default:
+		r.workers[place].Kill()
+	}
+}
+
+func (r *round) awaitService() error {
+	var ids []int
+	for _, w := range r.workers {
+		ids = append(ids, w.id)
+	}
+	return testproc.Poll(context.Background(), r.recorder.expectService(ids, load.Services(r.naive)))
+}
+
+// strikeFor runs two series of faults side by side, so that they also overlap.
+func (r *round) strikeFor(duration time.Duration) {
+	until := time.Now().Add(duration)
+	var series sync.WaitGroup
+	for i, faults := range [][]fault{r.redisFaults(), r.otherFaults()} {
+		series.Go(func() {
+			random := rand.New(rand.NewPCG(r.seed, 2*r.number+uint64(i)))
+			for f := range schedule(faults, random, until) {
+				r.strike(f, random)
+				pause(random, 200*time.Millisecond, 1500*time.Millisecond)
+			}
+		})
+	}
+	series.Wait()
+}
+
+func (r *round) strike(f fault, random *rand.Rand) {
+	began := time.Now()
+	// A fault draws from a source of its own, so that what it finds does not change the schedule.
+	if !f.strike(rand.New(rand.NewPCG(random.Uint64(), 0))) {
+		return
+	}
+	if r.verbose {
+		r.tb.Logf("%s %s, for %v", began.Format("15:04:05.000"), f.name, time.Since(began).Round(time.Millisecond))
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.report.ByFault[f.name]++
+	if span := (history.Span{From: began, To: time.Now()}); f.amnesia {
+		r.amnesia = append(r.amnesia, span)
+	} else if f.repeats {
+		r.repeats = append(r.repeats, span)
+	}
+}
+
+func (r *round) finish() {
+	verdict, before := &r.report.verdict, sum(r.report.verdict.Counts)
+	if err := r.awaitService(); err != nil {
+		verdict.Addf(history.NoRecovery, "%v after the last fault, %v", testproc.Patience, err)
+	}
+	r.recorder.stop()
+	for place := range r.workers {
+		r.killWorker(place)
+	}
+	for _, link := range r.links {
+		link.Cut()
+	}
+
+	told := &r.recorder.told
+	// A refusal is not stored, so a second copy of its request may rightly succeed.
+	told.Orders = slices.DeleteFunc(told.Orders, func(order history.Order) bool { return order.Call != nil && r.repeats.During(*order.Call) })
+	for service, count := range told.Answers {
+		r.report.ByService[service] += count
+		if outage := r.recorder.outages[service].Round(time.Millisecond).Seconds(); outage > r.report.LongestOutage {
+			r.report.LongestOutage, r.report.OutageLocation = outage, fmt.Sprintf("%s on %s", service, r.redis.topology)
+		}
+	}
+	r.report.FailedCalls += told.Failures
+	verdict.CheckSurprises(told.Surprises, r.amnesia)
+	r.report.FencedWrites += verdict.CheckResource(&r.recorder.resource)
+	r.report.CheckedGrants += verdict.CheckLocks(told.Holds, r.amnesia)
+	r.report.CheckedKeys += verdict.CheckRate(told.Allowed, load.SharedLimit, r.amnesia)
+	if r.naive {
+		r.operator.checkTutorial(verdict, told)
+	} else {
+		for _, spec := range load.Sales {
+			if err := r.operator.checkSale(verdict, spec, told); err != nil {
+				verdict.Addf(history.NoRecovery, "%s cannot be read: %v", spec.Name, err)
+			}
+		}
+	}
+	if r.verbose || !r.naive && sum(verdict.Counts) > before {
+		r.printLogs()
+		r.tb.Logf("answers: %v\nlongest outages: %v", told.Answers, r.recorder.outages)
+	}
+}
+
+func (r *round) printLogs() {
+	logs, err := os.ReadFile(r.logPath)
+	must(r.tb, err)
+	r.tb.Logf("%s", logs)
+}
+
+// scope is a TB that is cleaned up before its parent. A fatal error cleans up both.
+type scope struct {
+	redistest.Program
+	parent redistest.TB
+}
+
+func newScope(parent redistest.TB) *scope {
+	s := &scope{parent: parent}
+	parent.Cleanup(s.Close)
+	return s
+}
+
+func (s *scope) Fatalf(format string, args ...any) { s.parent.Fatalf(format, args...) }
+
+func must(tb redistest.TB, err error) {
+	if err != nil {
+		tb.Fatalf("chaos: %v", err)
+	}
+}
