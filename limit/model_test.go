@@ -122,6 +122,12 @@ func followTimeline(f *fixture, random *rand.Rand, l *limit.Limiter, key string,
 				f.Fatalf("%s, step %d, %+v, cost %d: got %+v; the model allows: %t, with %d left", key, step, m.rule, cost, last, fits, m.remaining(now))
 			}
 		}
+		// A key that was given a short TTL expires by the server's clock, so the model must forget it too.
+		for _, status := range last.Rules {
+			if fits && status.ResetAfter < time.Minute {
+				f.advance(status.ResetAfter)
+			}
+		}
 	}
 }
 

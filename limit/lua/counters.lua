@@ -154,7 +154,7 @@ function counters.flush(now)
       local text = binary.pack(FORMAT, VERSION, counter.high + HIGH_BIAS, counter.low, ends, counter.generation)
       call('HSET', key, 'value', text)
       if ends > 0 and (counter.cleared or not counter.stored) then
-        call('PEXPIRE', key, require('limit.digits')[math.ceil((ends - now) / 1000)])
+        call('PEXPIRE', key, require('limit.digits')(math.ceil((ends - now) / 1000)))
       elseif counter.cleared then
         call('PERSIST', key)
       end

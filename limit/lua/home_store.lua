@@ -9,7 +9,7 @@ return function(keys, now, work, ...)
   local unwanted
   cells.flush(function(key, text, life_ms)
     if text then
-      call('SET', key, text, 'PX', digits[life_ms])
+      call('SET', key, text, 'PX', digits(life_ms))
     else
       unwanted = unwanted or {}
       unwanted[#unwanted + 1] = key

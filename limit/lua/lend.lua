@@ -22,7 +22,7 @@ return function(keys, args, now)
     ends = math.max(ends, now + args[i])
     loans[i] = loan.write(since, ends, text)
     written[key] = loans[i]
-    redis.call('PSETEX', key, digits[math.ceil((ends - now) / 1000) + CLOCK_MARGIN_MS], loans[i])
+    redis.call('PSETEX', key, digits(math.ceil((ends - now) / 1000) + CLOCK_MARGIN_MS), loans[i])
   end
   return loans
 end
