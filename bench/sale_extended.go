@@ -16,6 +16,8 @@ func init() {
 	equal := scriptPeers("equal script", equalSaleScript, orderOnEqual)
 	for _, b := range []benchmark{
 		{name: "sale-order-uuid", ours: withLongIDs().contender()},
+		{name: "sale-order-one-of-10k-items", ours: withOneHotItem().contender()},
+		{name: "sale-order-100-items", ours: withCarts(100, 1).contender()},
 		{name: "sale-order-10k-items", ours: withCarts(10_000, 1).contender()},
 		{name: "sale-order-cart-20", ours: withCarts(1000, 20).contender()},
 		{name: "sale-order-one-buyer", ours: withOneBuyer().contender()},
@@ -60,6 +62,12 @@ func withCarts(items, lines int) saleWork {
 		}
 		return sale.Request{Buyer: buyerName(seq), ID: orderName(seq), Lines: cart}
 	}
+	return work
+}
+
+func withOneHotItem() saleWork {
+	work := flashSale()
+	work.spec.Items = append(work.spec.Items, withCarts(9999, 1).spec.Items...)
 	return work
 }
 

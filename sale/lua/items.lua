@@ -8,23 +8,21 @@ local items = { get = false, add = false, move = false, terms = false }
 
 local known, changed, parsed_terms = {}, {}, {}
 
--- An item that was never listed has all zeros.
+-- An item that was never listed has all zeros. A ninth key would double the table's size.
 function items.get(sku)
   local item = known[sku]
   if not item then
     local field = '\ti:' .. sku
-    local available, held, sold, settings, listed, per_buyer, starts, ends =
-      string.match(store.get(field) or '0,0,0,0,0,0,0,0,0', '^(%d+),(%d+),(%d+),((%d),(%d+),(%d+),(%d+),.*)$')
+    local available, held, sold, settings, per_buyer, starts, ends =
+      string.match(store.get(field) or '0,0,0,0,0,0,0,0,0', '^(%d+),(%d+),(%d+),(%d,(%d+),(%d+),(%d+),.*)$')
     item = {
       field = field,
       available = available + 0,
       held = held + 0,
       sold = sold + 0,
       settings = settings,
-      listed = listed == '1',
       per_buyer = per_buyer + 0,
-      starts = starts + 0,
-      ends = ends + 0,
+      window = (starts ~= '0' or ends ~= '0') and { starts = starts + 0, ends = ends + 0 },
       changed = false,
     }
     known[sku] = item

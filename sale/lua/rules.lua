@@ -18,10 +18,10 @@ function rules.closed(terms)
   for i = 1, #terms do
     local line = terms[i]
     line.item = items.get(line.sku)
-    if not line.item.listed then
+    if string.find(line.item.settings, '^0') then
       return 'unknown_item\t' .. line.sku
     end
-    local item_refusal = outside(line.item)
+    local item_refusal = line.item.window and outside(line.item.window)
     refusal = refusal or (item_refusal and item_refusal .. '\t' .. line.sku)
   end
   return refusal or (sale.paused and 'paused') or (sale.backlog_full and 'backlog_full') or false

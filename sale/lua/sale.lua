@@ -28,14 +28,12 @@ local sale = {
   save_holds = false,
 }
 
--- Callers may want more fields before sale.open reads them all.
+-- Wants the shard's own fields. Callers may want more before sale.open reads them all.
 function sale.begin(key, now_us)
   store.key = key
   sale.now = (now_us - now_us % 1000) / 1000
-  store.want(sale.IDENTITY)
-  store.want(sale.RULES)
-  store.want(sale.HEAD)
-  store.want('\tlog')
+  store.values = { ['\tsale'] = true, ['\trules'] = true, ['\thead'] = true, ['\tlog'] = true, ['\truns'] = nil }
+  store.wanted, store.wanted_count = { '\tsale', '\trules', '\thead', '\tlog', nil, nil }, 4
 end
 
 -- Reads the head, and returns a problem unless the key holds the expected shard.

@@ -91,7 +91,7 @@ function stock.restock(id, sku, quantity)
   local earlier = store.get(field)
   if earlier then
     return earlier == request and string.format('=%d', declared + restocked) or 'id_conflict'
-  elseif not item.listed then
+  elseif string.find(rules, '^0') then
     return 'unknown_item\t' .. sku
   elseif sale.backlog_full then
     return 'backlog_full'

@@ -8,8 +8,8 @@
 -- costs more than filling it. So the modules that every order needs make room at once.
 local store = {
   key = false,
-  values = { ['\tsale'] = nil, ['\trules'] = nil, ['\thead'] = nil, ['\tlog'] = nil, ['\truns'] = nil },
-  wanted = { nil, nil, nil, nil, nil, nil, nil, nil },
+  values = false,
+  wanted = false,
   wanted_count = 0,
   writes = { nil, nil, nil, nil, nil, nil, nil, nil },
   write_count = 0,
