@@ -8,13 +8,14 @@ import (
 	"github.com/stockade-go/stockade/limit"
 )
 
-type counterKey struct {
+// CounterKey names one value.
+type CounterKey struct {
 	Name string `json:"name" doc:"Whatever uses the same name and key shares one value."`
 	Key  string `json:"key"`
 }
 
 type addRequest struct {
-	counterKey
+	CounterKey
 	Delta       *int64   `json:"delta,omitempty" doc:"1 by default. It may be negative."`
 	ID          string   `json:"id,omitempty" doc:"Makes the add safe to repeat."`
 	Min         *int64   `json:"min,omitempty" doc:"Refuses a negative add that would end below it."`
@@ -64,8 +65,8 @@ func (s *Server) addCounterRoutes() {
 	}, s.onCounter((*limit.Counter).Reset))
 }
 
-func (s *Server) onCounter(call func(*limit.Counter, context.Context, string) (limit.Count, error)) func(context.Context, string, *counterKey) (count, error) {
-	return func(ctx context.Context, _ string, in *counterKey) (count, error) {
+func (s *Server) onCounter(call func(*limit.Counter, context.Context, string) (limit.Count, error)) func(context.Context, string, *CounterKey) (count, error) {
+	return func(ctx context.Context, _ string, in *CounterKey) (count, error) {
 		counter, err := limit.NewCounter(s.client, limit.CounterConfig{Name: in.Name})
 		if err != nil {
 			return count{}, err

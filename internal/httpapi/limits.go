@@ -21,21 +21,23 @@ type limitRule struct {
 	Key       string          `json:"key,omitempty" doc:"The request's by default."`
 }
 
-// limitTarget is the counts that a request is about.
-type limitTarget struct {
+// LimitTarget is the counts that a request is about. Like the other embedded
+// types it is exported, or the OpenAPI document would lack its fields.
+type LimitTarget struct {
 	Key   string      `json:"key,omitempty" doc:"Required, unless every rule has its own."`
 	Rules []limitRule `json:"rules"`
 }
 
-type peekRequest struct {
-	limitTarget
+// PeekRequest is also the start of a take.
+type PeekRequest struct {
+	LimitTarget
 	Cost        *int64             `json:"cost,omitempty" doc:"1 by default."`
 	OnOutage    limit.OutagePolicy `json:"on_outage,omitempty" enum:"fail,allow,deny,local" doc:"What to answer when Redis cannot; fail by default."`
 	OutageAfter duration           `json:"outage_after,omitempty" example:"1s" doc:"How long Redis gets before on_outage decides."`
 }
 
 type takeRequest struct {
-	peekRequest
+	PeekRequest
 	ID   string   `json:"id,omitempty" doc:"Makes the take safe to repeat, and refundable."`
 	Wait duration `json:"wait,omitempty" example:"2s" doc:"How long to wait for room, up to 5m."`
 }
@@ -43,7 +45,7 @@ type takeRequest struct {
 func (in *takeRequest) patience() duration { return in.Wait }
 
 type limitRefundRequest struct {
-	limitTarget
+	LimitTarget
 	ID    string `json:"id" doc:"The take's."`
 	Units int64  `json:"units,omitempty" doc:"All of the take by default."`
 }
@@ -99,7 +101,7 @@ func statusesOf(rules []limit.RuleStatus) []ruleStatus {
 }
 
 // limiter returns the Limiter of the rules, and their own keys as options.
-func (in *limitTarget) limiter(client *stockade.Client, config limit.Config) (_ *limit.Limiter, keys []limit.Option, err error) {
+func (in *LimitTarget) limiter(client *stockade.Client, config limit.Config) (_ *limit.Limiter, keys []limit.Option, err error) {
 	config.Rules = make([]limit.Rule, len(in.Rules))
 	for i, r := range in.Rules {
 		if r.Limit == nil {
@@ -116,7 +118,7 @@ func (in *limitTarget) limiter(client *stockade.Client, config limit.Config) (_ 
 	return limiter, keys, err
 }
 
-func (in *peekRequest) config() limit.Config {
+func (in *PeekRequest) config() limit.Config {
 	return limit.Config{OnOutage: in.OnOutage, OutageAfter: time.Duration(in.OutageAfter)}
 }
 
@@ -135,7 +137,7 @@ func (s *Server) addLimitRoutes() {
 	handle(s, route{
 		pattern: "POST /v1/limits/peek", name: "peek_limit", role: application,
 		summary: "Ask whether a take would pass, and charge nothing",
-	}, func(ctx context.Context, _ string, in *peekRequest) (decision, error) {
+	}, func(ctx context.Context, _ string, in *PeekRequest) (decision, error) {
 		limiter, keys, err := in.limiter(s.client, in.config())
 		if err != nil {
 			return decision{}, err
@@ -157,7 +159,7 @@ func (s *Server) addLimitRoutes() {
 	handle(s, route{
 		pattern: "POST /v1/limits/reset", name: "reset_limit", role: application,
 		summary: "Forget what was taken under each of these rules",
-	}, func(ctx context.Context, _ string, in *limitTarget) (nothing, error) {
+	}, func(ctx context.Context, _ string, in *LimitTarget) (nothing, error) {
 		limiter, keys, err := in.limiter(s.client, limit.Config{})
 		if err != nil {
 			return nothing{}, err

@@ -12,6 +12,9 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
+// An empty list is always written [], so generated clients need not expect null.
+func init() { huma.DefaultArrayNullable = false }
+
 // describedState gives sale.State its values in the document.
 type describedState string
 
