@@ -17,9 +17,10 @@ import (
 var Tutorial = sale.Spec{Name: "tutorial", Items: items[:1], PerBuyer: 1}
 
 const (
-	stockKey  = "stockade:sale:{tutorial}:stock"
-	buyersKey = "stockade:sale:{tutorial}:buyers"
-	pollPause = 2 * time.Millisecond
+	stockKey    = "stockade:sale:{tutorial}:stock"
+	buyersKey   = "stockade:sale:{tutorial}:buyers"
+	naiveBuyers = 15 // each has a connection to itself
+	pollPause   = 2 * time.Millisecond
 )
 
 var (
@@ -31,7 +32,7 @@ var (
 
 func (w *worker) startNaive(ctx context.Context) {
 	rdb := w.Redis.Open()
-	for i := range buyersPerWorker / 10 {
+	for i := range naiveBuyers {
 		go w.caller("b", i).shopNaively(ctx, rdb)
 	}
 	for i := range lockNames {

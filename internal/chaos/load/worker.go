@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	buyersPerWorker = 150
-	takersPerWorker = 12
+	buyersPerWorker = 1200
+	takersPerWorker = 200
 	reportInterval  = 20 * time.Millisecond
 	// afterFailure is how long a caller waits before it calls again.
 	afterFailure = 20 * time.Millisecond
