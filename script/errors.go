@@ -117,7 +117,8 @@ func (s *Script) notStarted(ctx context.Context, cause error) error {
 	e := &Error{File: s.file, Message: message, RolledBack: true, kind: engine.ErrInvalid}
 	if parts := compileError.FindStringSubmatch(fmt.Sprint(bare)); parts != nil {
 		e.Line, _ = strconv.Atoi(parts[1])
-		e.Message = parts[2]
+		// Redis 6.2 adds a line of its own, and may blame that.
+		e.Line, e.Message = min(e.Line, 1+strings.Count(s.text.Body, "\n")), parts[2]
 	}
 	if e.Line == 1 && s.text.Shebang != "" {
 		e.Message = "a #!lua line needs Redis 7 or later; remove it"
