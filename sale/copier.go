@@ -15,7 +15,7 @@ import (
 
 const (
 	restTime = 20 * time.Millisecond
-	// A transaction that hangs is given up after this long.
+	// A transaction that hangs is given up after this long at most.
 	commitTimeout = time.Minute
 )
 
@@ -32,9 +32,10 @@ type copier struct {
 	wroteBehind atomic.Bool
 	onLoaded    atomic.Pointer[func(orders int)] // follows a rebuild
 
-	submitted chan struct{}
-	untrimmed bool // the last round committed entries, which the next one trims
-	credited  credited
+	submitted  chan struct{}
+	untrimmed  bool // the last round committed entries, which the next one trims
+	credited   credited
+	lastCommit time.Duration // how long it took, or was waited for
 
 	mu      sync.Mutex
 	waiting []*receipt
@@ -199,8 +200,10 @@ func (c *copier) commit(ctx context.Context, page *logPage) (found, left journal
 		found, err = c.readCursor(ctx)
 		return found, found, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	// A dead connection is soon given up, and a commit that is only slow gets longer next time.
+	ctx, cancel := context.WithTimeout(ctx, min(max(c.sales.engine.Config().Timeout, 3*c.lastCommit), commitTimeout))
 	defer cancel()
+	defer func(began time.Time) { c.lastCommit = time.Since(began) }(time.Now())
 	credits, err := c.checkCredits(ctx, page)
 	if err != nil {
 		_, _ = c.readCursor(ctx) // It shows the next round if this page is of a lost history.

@@ -1,9 +1,12 @@
 package faulttest
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/sqltest"
@@ -47,6 +50,25 @@ func TestCommitWhoseReplyIsLost(t *testing.T) {
 		}
 		r.finish()
 	})
+}
+
+// Such as one sent to a database that has failed over without closing its connections.
+func TestCommitThatHangsIsSoonTriedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Start(t).URL(), sqltest.NewSQLite(t), sale.Spec{})
+	r.stopSales()
+	var once sync.Once
+	r.sales, _ = r.operator(&Traps{commit: func(ctx context.Context) {
+		once.Do(func() {
+			if deadline, _ := ctx.Deadline(); time.Until(deadline) > 10*time.Second {
+				t.Errorf("the sale would stand still for %v", time.Until(deadline))
+				return
+			}
+			<-ctx.Done()
+		})
+	}})
+	r.sell(20)
+	r.finish()
 }
 
 func TestConnectionBreaksAfterCommit(t *testing.T) {

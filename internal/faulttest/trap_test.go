@@ -28,6 +28,8 @@ const (
 type Traps struct {
 	// always, if set before the ledger is used, runs at every point.
 	always func(Point)
+	// commit, likewise, runs before each commit.
+	commit func(context.Context)
 
 	mu               sync.Mutex
 	armed            Point
@@ -100,6 +102,9 @@ func (l trappedLedger) Cursor(ctx context.Context, shard journal.Shard) (journal
 
 func (l trappedLedger) Commit(ctx context.Context, shard journal.Shard, plan func(journal.Cursor) (*changes, error)) (journal.Cursor, error) {
 	l.traps.pass(beforeCursor)
+	if l.traps.commit != nil {
+		l.traps.commit(ctx)
+	}
 	wrote := false
 	cursor, err := l.store.Commit(ctx, shard, func(at journal.Cursor) (*changes, error) {
 		planned, err := plan(at)
