@@ -26,18 +26,21 @@ import (
 const workerVariable = "STOCKADE_CHAOS_WORKER"
 
 type options struct {
-	duration   time.Duration
-	seed       uint64
-	topologies []string
-	database   string
-	naive      bool
-	verbose    bool
+	duration           time.Duration
+	operations, faults int64 // enough to end the run early
+	seed               uint64
+	topologies         []string
+	database           string
+	naive              bool
+	verbose            bool
 }
 
 func main() {
 	workIfAsked()
 	var o options
 	flag.DurationVar(&o.duration, "duration", time.Minute, "how long faults strike, over all topologies")
+	flag.Int64Var(&o.operations, "operations", 0, "end early, after the round that reaches this many operations and -faults")
+	flag.Int64Var(&o.faults, "faults", 0, "end early, after the round that reaches this many faults and -operations")
 	flag.Uint64Var(&o.seed, "seed", 0, "seed of the faults and the load (default random)")
 	flag.StringVar(&o.database, "db", "postgres", "the ledger: postgres, mysql or sqlite")
 	flag.BoolVar(&o.naive, "naive", false, "run a bare tutorial script and a SET NX lock in place of Stockade")
@@ -86,8 +89,8 @@ func (o *options) complete(topology string, recovery int) error {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case o.duration <= 0 || recovery < 0:
-		return errors.New("-duration and -recovery must be positive")
+	case o.duration <= 0 || min(o.operations, o.faults, int64(recovery)) < 0:
+		return errors.New("-duration and the counts must be positive")
 	case !slices.Contains([]string{"postgres", "mysql", "sqlite"}, o.database):
 		return fmt.Errorf("-db is %q; choose postgres, mysql or sqlite", o.database)
 	case slices.Contains(o.topologies, topology):

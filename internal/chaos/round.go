@@ -40,8 +40,12 @@ func run(tb redistest.TB, o options) *report {
 		r.strikeFor(o.duration / time.Duration(rounds))
 		r.finish()
 		scope.Close()
+		result.total()
+		tb.Logf("so far: %d operations, %d faults, %d violations", result.Operations, result.Faults, result.Violations)
+		if o.operations+o.faults > 0 && result.Operations >= o.operations && result.Faults >= o.faults {
+			break
+		}
 	}
-	result.total()
 	return result
 }
 
