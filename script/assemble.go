@@ -19,14 +19,18 @@ var runtimeFiles embed.FS
 const maxSteps = 10_000
 
 // assemble wraps the user's script. That comes first, so that its lines keep
-// their numbers and it sees none of the wrapper's variables.
-func (s *Script) assemble(options DebugOptions) *lua.Script {
+// their numbers and it sees none of the wrapper's variables. Only the engine can call a timed one.
+func (s *Script) assemble(options DebugOptions, timed bool) *lua.Script {
 	tokens := slices.DeleteFunc(slices.Collect(s.text.Tokens()), func(t source.Token) bool { return t.Kind == source.Comment })
 	head := opening(s.text)
 	body := strings.TrimSuffix(head+markReturns(s.text, tokens), "\n")
 
 	var w strings.Builder
 	w.WriteString("end\n")
+	if timed {
+		define(&w, "deadline", "deadline")
+		w.WriteString("local late = deadline() if late then return late end\n")
+	}
 	define(&w, "run", "run")
 	define(&w, "find_line", "locate")
 	fmt.Fprintf(&w, "local function locate(ended) return find_line(ended, %d, __return_line, __call_line) end\n", strings.Count(body, "\n")+1)
@@ -41,7 +45,9 @@ func (s *Script) assemble(options DebugOptions) *lua.Script {
 		run = "report(" + run + ")"
 	}
 	w.WriteString("return " + run)
-	return lua.Plain(lua.Part{File: s.file, Source: body + "\n"}, lua.Part{Source: w.String()})
+	wrapped := lua.Plain(lua.Part{File: s.file, Source: body + "\n"}, lua.Part{Source: w.String()})
+	wrapped.Timed = timed
+	return wrapped
 }
 
 // mode is the guard's mode, or empty if the script runs unguarded.

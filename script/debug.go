@@ -39,7 +39,7 @@ type Step struct {
 func (s *Script) Debug(ctx context.Context, options DebugOptions, keys []string, args ...any) (Report, error) {
 	variant, ok := s.debugVariants.Load(options)
 	if !ok {
-		variant, _ = s.debugVariants.LoadOrStore(options, s.assemble(options))
+		variant, _ = s.debugVariants.LoadOrStore(options, s.assemble(options, s.header.Idempotent))
 	}
 	wrapped := variant.(*lua.Script) //nolint:forcetypeassert // The map holds nothing else.
 

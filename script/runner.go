@@ -126,7 +126,7 @@ func (r *Runner) Add(file string, text []byte) (*Script, error) {
 	if strings.Contains(s.text.Shebang, "name=") {
 		return nil, engine.Invalidf("%s:1: this is a Functions library and not a script; install it with FUNCTION LOAD", file)
 	}
-	s.lua = s.assemble(DebugOptions{})
+	s.lua = s.assemble(DebugOptions{}, s.header.Idempotent)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()

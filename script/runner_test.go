@@ -99,7 +99,7 @@ func TestALostReplyIsResentOnlyIfDeclared(t *testing.T) {
 	} {
 		proxy, key := redistest.StartProxy(t, server.Addr), "count"+c.header
 		s := compile(t, proxy.Client(), c.header+"\nreturn redis.call('"+c.body+"', KEYS[1])")
-		if _, err := s.Load(t.Context()); err != nil {
+		if _, err := s.Run(t.Context(), []string{"warm"}); err != nil {
 			t.Fatal(err)
 		}
 		fault := proxy.DropReply("evalsha")
@@ -111,12 +111,36 @@ func TestALostReplyIsResentOnlyIfDeclared(t *testing.T) {
 	}
 }
 
+func TestAnAttemptThatWasResentDoesNothingWhenItArrives(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	proxy := redistest.StartProxy(t, server.Addr)
+	s := compile(t, proxy.Client(), "-- @idempotent\nreturn redis.call('INCRBY', KEYS[1], #ARGV)")
+	if _, err := s.Run(t.Context(), []string{"warm"}); err != nil {
+		t.Fatal(err)
+	}
+	fault, done := proxy.HoldRequest("count"), make(chan error)
+	go func() {
+		_, err := s.Run(t.Context(), []string{"count"}, "one argument")
+		done <- err
+	}()
+	<-fault.Matched()
+	proxy.Cut()
+	proxy.Heal()
+	err := <-done
+	fault.Release()
+	<-fault.Ran()
+	if count := server.Client().Get(t.Context(), "count").Val(); err != nil || count != "1" {
+		t.Errorf("it counted to %q, and gave %v", count, err)
+	}
+}
+
 func TestAScriptsOwnErrorsAreNeverTakenForRedis(t *testing.T) {
 	redistest.Each(t, func(t *testing.T, rdb redis.UniversalClient, prefix string) {
 		for i, ending := range []string{"return redis.error_reply(ARGV[1])", "return {err = ARGV[1]}", "error(ARGV[1], 0)", "error({err = ARGV[1]})"} {
 			s := compile(t, rdb, "-- @rollback off\n-- @idempotent\nredis.call('INCR', KEYS[1]) "+ending)
 			for _, text := range []string{
-				"LOADING x", "BUSY x", "TRYAGAIN x", "NOSCRIPT x", "CLUSTERDOWN x", "CROSSSLOT x", "READONLY x", "OOM x", "NOPERM x",
+				"LATE 1", "LOADING x", "BUSY x", "TRYAGAIN x", "NOSCRIPT x", "CLUSTERDOWN x", "CROSSSLOT x", "READONLY x", "OOM x", "NOPERM x",
 				"ERR Error compiling script", "SCRIPT torn 9 x",
 			} {
 				key := fmt.Sprint(prefix, i, text)

@@ -107,14 +107,15 @@ func (s *Script) settle(value any) (Reply, error) {
 // errors. Run does not need it. It returns the SHA-1 of the script with its
 // rollback, which any client can call with EVALSHA.
 func (s *Script) Load(ctx context.Context) (sha string, err error) {
+	wrapped := s.assemble(DebugOptions{}, false)
 	_, err = engine.Await(ctx, func() (struct{}, error) {
 		return struct{}{}, s.runner.engine.EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error {
-			return primary.ScriptLoad(ctx, s.lua.Source).Err()
+			return primary.ScriptLoad(ctx, wrapped.Source).Err()
 		})
 	})
 	switch {
 	case err == nil:
-		return s.lua.SHA, nil
+		return wrapped.SHA, nil
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	}

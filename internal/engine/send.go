@@ -3,6 +3,8 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -116,7 +118,7 @@ func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], req
 	}
 	cmd.args[1], cmd.args[2] = &call.name, cmd.keyCount
 
-	if cmd.Script.Enveloped {
+	if cmd.Script.Timed {
 		life := min(e.attemptLife()<<min(max(batch.lateCount-1, 0), 2), e.socketTimeout())
 		if !batch.deadline.IsZero() {
 			// A caller that its deadline told "unknown" can then rely on repeating the call.
@@ -166,6 +168,11 @@ var errLate = errors.New("the call kept reaching Redis after its deadline")
 func (b *Batcher[Req, Res]) decode(call *scriptCall, batch *batch[Req, Res], sentAt, receivedAt instant) *failure {
 	reply, err := call.Result()
 	if err != nil && !errors.Is(err, redis.Nil) {
+		if serverUS, late := strings.CutPrefix(err.Error(), "LATE "); late && call.script.Timed {
+			micros, _ := strconv.ParseInt(serverUS, 10, 64)
+			batch.key.node.observeClock(micros, sentAt, receivedAt)
+			return &failure{cause: errLate, remedy: retryLonger}
+		}
 		failed := classify(err, call.name.written, call.script)
 		failed.voidAt = call.voidAt
 		return failed

@@ -48,7 +48,7 @@ func (p *Package) Script(entry string) *Script {
 	var a assembly
 	a.write(fmt.Sprintf("return %s(%s, KEYS, ARGV)", a.include("shared.envelope", p.name+"."+entry)...), "")
 	script := a.script()
-	script.Enveloped = true
+	script.Timed, script.Enveloped = true, true
 	return script
 }
 

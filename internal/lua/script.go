@@ -13,8 +13,10 @@ import (
 type Script struct {
 	Source string
 	SHA    string
-	// Enveloped scripts take the attempt's deadline as their last argument and
-	// reply {now_us, result}: see shared/envelope.lua.
+	// Timed scripts take the attempt's deadline as their last argument. After it,
+	// a plain one must do nothing and return the error "LATE now_us".
+	Timed bool
+	// Enveloped scripts are Timed, and reply {now_us, result}: see shared/envelope.lua.
 	Enveloped bool
 
 	spans []span
