@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/stockade-go/stockade/internal/httpapi/gcpace"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -48,6 +49,7 @@ const (
 )
 
 func serveHTTPPeer(kind string) error {
+	gcpace.Start() // as in stockade serve
 	mux := http.NewServeMux()
 	if size, ok := strings.CutPrefix(kind, httpPeerPostgres); ok {
 		pool, err := pgxpool.New(context.Background(), os.Getenv("STOCKADE_DB")+"&pool_max_conns="+size)

@@ -9,8 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -18,6 +16,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/httpapi"
+	"github.com/stockade-go/stockade/internal/httpapi/gcpace"
 	"github.com/stockade-go/stockade/internal/ledgerdsn"
 	"github.com/stockade-go/stockade/internal/redisurl"
 	"github.com/stockade-go/stockade/ledger"
@@ -48,22 +47,10 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(paceCollector())
+	gcpace.Start()
 	log := a.serverLog()
 	log.Info("connected", "redis", redisurl.Describe(cmp.Or(a.Redis, defaultRedis)), "ledger", ledgerdsn.Describe(a.dsn()))
 	return c.run(ctx, a, rdb, stockade.Config{Logger: log}, l, func(*sale.Sales, string) {})
-}
-
-// paceCollector suits the garbage collector to a heap that is mostly connections'
-// buffers. By default a crowd would double the heap, and a small one would be
-// collected dozens of times a second. The ballast is never touched, so it counts
-// for the collector but takes no memory.
-func paceCollector() (ballast []byte) {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return nil
-	}
-	debug.SetGCPercent(30)
-	return make([]byte, 64<<20)
 }
 
 // serveFlags are shared by serve and demo --serve. Tokens have no flags, which ps would show.

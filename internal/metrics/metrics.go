@@ -66,8 +66,13 @@ func (m *Metrics) OnBatch(op string, calls int, took time.Duration, err error) {
 func (m *Metrics) Route(name string) func(code string, took time.Duration) {
 	// A route that is never used adds no series.
 	latency := sync.OnceValue(func() prometheus.Observer { return m.latency.WithLabelValues(name) })
+	done := sync.OnceValue(func() prometheus.Counter { return m.requests.WithLabelValues(name, "ok") })
 	return func(code string, took time.Duration) {
-		m.requests.WithLabelValues(name, code).Inc()
+		if code == "ok" {
+			done().Inc()
+		} else {
+			m.requests.WithLabelValues(name, code).Inc()
+		}
 		latency().Observe(took.Seconds())
 	}
 }

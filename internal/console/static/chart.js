@@ -34,6 +34,7 @@ function gridStep(peak) {
 
 /** @param {string} sale @param {Second[]} seconds */
 export function drawChart(sale, seconds) {
+  window.onresize = () => drawChart(sale, seconds);
   const [first, last] = [seconds[0].unix, seconds.at(-1).unix];
   /** @type {Record<string, [number, number][]>} */
   const series = {};
