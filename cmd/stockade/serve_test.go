@@ -37,7 +37,7 @@ type served struct {
 
 func launchServe(t *testing.T, env ...string) *served {
 	s := &served{t: t, cmd: exec.Command("stockade", "serve", "--json", "--listen", "127.0.0.1:0"), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
-	s.cmd.Dir, s.cmd.Env = t.TempDir(), append(env, "STOCKADE_ADMIN_TOKEN=admin-secret")
+	s.cmd.Dir, s.cmd.Env = t.TempDir(), append([]string{"STOCKADE_ADMIN_TOKEN=admin-secret"}, env...)
 	s.log = filepath.Join(s.cmd.Dir, "log")
 	var err error
 	if s.process, err = testproc.Start(s.cmd, s.log); err != nil {
