@@ -38,12 +38,12 @@ type manner struct {
 // call runs a request until it has an answer that may be passed on. On the way
 // it waits for the ledger, for rebuilds and for overdue holds to be swept.
 func (sh *shard) call(ctx context.Context, how *manner, req request) (answer, error) {
-	req.shard = sh
+	req.shard, req.mayWrite = sh, !how.readOnly && how.trust != atOnce
 	committed := sh.view.durability == Committed
 	verified := sh.copier != nil && (how.trust == onceCommitted || committed && how.trust != atOnce)
 	call := engine.Call{
 		Key: sh.key, Group: sh.group, Alone: how.alone, Weight: how.weight,
-		Effect: engine.Idempotent, Replicate: !verified && !how.readOnly && how.trust != atOnce,
+		Effect: engine.Idempotent, Replicate: !verified && req.mayWrite,
 	}
 	if how.readOnly {
 		call.Effect = engine.ReadOnly

@@ -15,6 +15,8 @@ import (
 
 const (
 	restTime = 20 * time.Millisecond
+	// Callers whose entries are committed wait at most this long for the next page.
+	readAheadTime = 10 * time.Millisecond
 	// A transaction that hangs is given up after this long at most.
 	commitTimeout = time.Minute
 )
@@ -33,7 +35,9 @@ type copier struct {
 	onLoaded    atomic.Pointer[func(orders int)] // follows a rebuild
 
 	submitted  chan struct{}
-	untrimmed  bool // the last round committed entries, which the next one trims
+	untrimmed  bool     // the last round committed entries, which the next one trims
+	ahead      *logPage // the next round's, if it has been read
+	aheadOf    int      // how many receipts were waiting by then
 	credited   credited
 	lastCommit time.Duration // how long it took, or was waited for
 
@@ -79,7 +83,12 @@ func (c *copier) run() {
 	var receipts []*receipt
 	for more, failures := false, 0; ; {
 		c.mu.Lock()
-		receipts, c.waiting = append(receipts, c.waiting...), nil
+		// A round may judge only receipts that came before its page was read.
+		joining := len(c.waiting)
+		if c.ahead != nil {
+			joining = c.aheadOf
+		}
+		receipts, c.waiting = append(receipts, c.waiting[:joining]...), slices.Clone(c.waiting[joining:])
 		receipts = slices.DeleteFunc(receipts, func(r *receipt) bool {
 			if ctx.Err() != nil {
 				r.settle(false, engine.ErrClosed)
@@ -89,8 +98,8 @@ func (c *copier) run() {
 			}
 			return r.settled()
 		})
-		running := ctx.Err() == nil && (more || c.nudged || len(receipts) > 0)
-		c.running, c.nudged = running, false
+		running := ctx.Err() == nil && (more || c.nudged || c.ahead != nil || len(receipts) > 0)
+		c.running, c.nudged = running, c.nudged && c.ahead != nil
 		c.mu.Unlock()
 		if !running {
 			return
@@ -107,7 +116,7 @@ func (c *copier) run() {
 		if c.trouble.Swap(nil) != nil {
 			c.sales.engine.Config().Logger.Info("the ledger is copying again", "sale", c.view.Name, "shard", c.index)
 		}
-		if !more && (c.untrimmed || len(receipts) == 0) {
+		if !more && c.ahead == nil && (c.untrimmed || len(receipts) == 0) {
 			more = c.untrimmed
 			c.rest(ctx)
 		}
@@ -154,12 +163,14 @@ func (c *copier) fail(ctx context.Context, err error, receipts []*receipt) {
 // round copies one page of the log and settles the receipts that it can. It
 // reports whether there is more to do.
 func (c *copier) round(ctx context.Context, receipts []*receipt) (more bool, err error) {
-	if err := c.catchUpHook(ctx); err != nil {
-		return false, err
-	}
-	page, err := c.readLog(ctx, c.seen.Load().Cursor)
-	if err != nil {
-		return false, err
+	page := c.ahead
+	if c.ahead = nil; page == nil {
+		if err := c.catchUpHook(ctx); err != nil {
+			return false, err
+		}
+		if page, err = c.readLog(ctx, c.seen.Load().Cursor); err != nil {
+			return false, err
+		}
 	}
 	for _, r := range receipts {
 		if r.frozen && (page.broken() || page.status != statusFrozen) {
@@ -187,11 +198,28 @@ func (c *copier) round(ctx context.Context, receipts []*receipt) (more bool, err
 			return false, err
 		}
 	}
+	if left.Seq > found.Seq {
+		c.readAhead(ctx, left)
+	}
 	if err := c.settle(ctx, receipts, page, found, left); err != nil {
+		c.ahead = nil
 		return false, err
 	}
 	c.untrimmed = left.Seq > page.tail
 	return !follows || left.Seq < page.head || page.status == statusLoading || c.hookLags(left), nil
+}
+
+// readAhead reads the next round's page before this round wakes its callers,
+// whose next calls would get to Redis first and leave SQL idle.
+func (c *copier) readAhead(ctx context.Context, committed journal.Cursor) {
+	c.mu.Lock()
+	c.aheadOf = len(c.waiting)
+	c.mu.Unlock()
+	if c.aheadOf > 0 {
+		ctx, cancel := context.WithTimeout(ctx, readAheadTime)
+		defer cancel()
+		c.ahead, _ = c.readLog(ctx, committed) // else the next round reads it
+	}
 }
 
 // commit writes the part of page that follows the cursor. It returns the cursor as it found and left it.

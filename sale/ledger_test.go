@@ -115,6 +115,25 @@ func TestHookGetsEveryEventOnceWhoeverCommits(t *testing.T) {
 	equal(t, [2]int{rows, len(events)}, [2]int{402, 402})
 }
 
+// The process that was told "unknown" need not be the one that asks again.
+func TestRefusalAfterAQuietSecondShutsOutALostPrimarysEntry(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, committed)
+	s.apply(phones(0, 0, 0))
+	entries := func() (count int) {
+		is(t, sqltest.Open(t, s.dsn).QueryRowContext(ctx, "SELECT count(*) FROM stockade_entries").Scan(&count), nil)
+		return count
+	}
+	for _, want := range []int{1, 2, 2, 3} {
+		is(t, errOf(s.buy("u", "1", 1)), sale.ErrSoldOut)
+		equal(t, entries(), want)
+		s.advance(time.Second / 2)
+		if want == 1 {
+			s.advance(time.Second / 2)
+		}
+	}
+}
+
 func TestAuditFindsDamage(t *testing.T) {
 	t.Parallel()
 	for _, damage := range []struct {

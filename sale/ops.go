@@ -70,6 +70,8 @@ type request struct {
 
 	// rerun means that an earlier attempt may have run on a primary that is now lost.
 	rerun bool
+	// mayWrite means that the caller may repeat the request to learn whether it happened.
+	mayWrite bool
 }
 
 func encodeHead(cmd *engine.Command, script *lua.Script, reqs []request) {
@@ -83,14 +85,17 @@ func encodeHead(cmd *engine.Command, script *lua.Script, reqs []request) {
 	}
 	// Decode learns of it from here. Callers keep their own copies of requests.
 	reqs[0].rerun = cmd.Resent
-	flags := ""
-	if rerun && sh.view.durability == Committed {
-		flags = "f"
+	// See sale.commit in lua/sale.lua.
+	switch committed := sh.view.durability == Committed; {
+	case cmd.Awaited:
+		cmd.Arg("w")
+	case committed && rerun:
+		cmd.Arg("f")
+	case committed && reqs[0].mayWrite:
+		cmd.Arg("c")
+	default:
+		cmd.Arg("")
 	}
-	if cmd.Awaited {
-		flags += "w"
-	}
-	cmd.Arg(flags)
 }
 
 func appendRefs(cmd *engine.Command, args []string) {

@@ -95,8 +95,10 @@ func (e *Engine) noteFailure(n *node, cause error) instant {
 	defer n.mu.Unlock()
 	n.replicasUntil = 0
 	at := now()
-	if !n.failing.Swap(true) || at-n.lastFailure > e.config.Timeout {
+	if n.firstFailure == 0 || at-n.lastFailure > e.config.Timeout {
 		n.firstFailure = at
+	}
+	if !n.failing.Swap(true) {
 		e.config.Logger.Warn("Redis is failing calls", "node", n.client.Options().Addr, "error", cause)
 	}
 	n.lastFailure = at
@@ -104,7 +106,14 @@ func (e *Engine) noteFailure(n *node, cause error) instant {
 }
 
 func (e *Engine) noteSuccess(n *node) {
-	if n.failing.Load() && n.failing.Swap(false) {
+	if !n.failing.Load() {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.firstFailure = 0
+	// During a failover some connections fail while others work.
+	if now()-n.lastFailure > time.Second && n.failing.Swap(false) {
 		e.config.Logger.Info("Redis is answering again", "node", n.client.Options().Addr)
 	}
 }

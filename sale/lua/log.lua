@@ -1,6 +1,6 @@
 -- The log of a shard that has a ledger.
 --
--- \tlog    status,epoch,last id,events so far,tail,its id,events up to it
+-- \tlog    status,epoch,last id,events so far,tail,its id,events up to it,time of the last entry
 -- \tl:SEQ  id,events so far \n time \n field \n value ...
 --
 -- The tail is the last entry known to be in SQL. Those up to it are trimmed.
@@ -8,8 +8,8 @@ local store = require('sale.store')
 
 local FIELD = '\tlog'
 
-local status, epoch, id, events, tail, tail_id, tail_events =
-  string.match(store.get(FIELD) or 'loading,0,,0,0,,0', '^(%a+),(%d+),(%x*),(%d+),(%d+),(%x*),(%d+)$')
+local status, epoch, id, events, tail, tail_id, tail_events, written =
+  string.match(store.get(FIELD) or 'loading,0,,0,0,,0,0', '^(%a+),(%d+),(%x*),(%d+),(%d+),(%x*),(%d+),(%d+)$')
 local log = {
   status = status,
   epoch = epoch + 0,
@@ -18,6 +18,7 @@ local log = {
   tail = tail + 0,
   tail_id = tail_id,
   tail_events = tail_events + 0,
+  written = written + 0,
 }
 
 function log.entry_field(seq)
@@ -28,14 +29,15 @@ function log.put()
   store.put(
     FIELD,
     string.format(
-      '%s,%d,%s,%d,%d,%s,%d',
+      '%s,%d,%s,%d,%d,%s,%d,%d',
       log.status,
       log.epoch,
       log.id,
       log.events,
       log.tail,
       log.tail_id,
-      log.tail_events
+      log.tail_events,
+      log.written
     )
   )
 end
@@ -45,7 +47,7 @@ end
 function log.append(seq, now, event_count)
   local body = string.format('%d\n', now) .. table.concat(store.writes, '\n')
   log.id = redis.sha1hex(log.id .. body)
-  log.events = log.events + event_count
+  log.events, log.written = log.events + event_count, now
   store.put(log.entry_field(seq), string.format('%s,%d\n', log.id, log.events) .. body)
   log.put()
 end

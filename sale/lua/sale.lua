@@ -83,14 +83,17 @@ end
 
 -- Writes all that the call changed, and returns whether that made a new entry.
 --
--- Flags force a write where nothing changed:
---   f  an earlier attempt may be on a lost primary; a new entry shuts it out of the ledger
---   w  WAIT follows, and covers a replayed write only if this connection writes
+-- An earlier attempt at a request may sit on a lost primary, from which it could
+-- still be committed after this one refuses it. A new entry shuts that out. Flags
+-- force a write where nothing changed:
+--   f  an entry, because this process knows of such an attempt
+--   c  an entry if the last is a second old, as it is after an election
+--   w  any write, because WAIT follows and covers a replay only if it writes
 function sale.commit(flags)
   if sale.save_items then
     sale.save_items()
   end
-  local changed = store.write_count > 0 or (flags ~= '' and sale.log and string.find(flags, 'f'))
+  local changed = store.write_count > 0 or flags == 'f' or (flags == 'c' and sale.now - sale.log.written >= 1000)
   if changed then
     sale.seq = sale.seq + 1
     if sale.log then
@@ -100,7 +103,7 @@ function sale.commit(flags)
   if sale.save_holds then
     sale.save_holds()
   end
-  if changed or store.derived or flags ~= '' then
+  if changed or store.derived or flags == 'w' then
     sale.put_head()
     store.flush()
   end
