@@ -68,7 +68,7 @@ func (s *Stage) embed() error {
 	}
 	s.Redis = redis.NewClient(&redis.Options{Addr: server.Addr(), Password: password})
 	s.Config.Replicas = stockade.NoReplicas // it has no INFO replication
-	s.Config.Timeout = time.Minute          // it cannot be down, but it can be slow
+	s.Config.Timeout = 5 * time.Minute      // it cannot be down, but it can be slow
 
 	running, stop := context.WithCancel(context.Background())
 	go func() {

@@ -165,13 +165,13 @@ func TestReplicas(t *testing.T) {
 	t.Parallel()
 	deployment := redistest.StartReplicated(t, 1)
 	admit(t, deployment.Client(), stockade.Config{Replicas: stockade.NoReplicas}).expect("replicas", Warning, "writes wait for 0")
-	admit(t, deployment.Replicas[0].Client(), stockade.Config{}).expect("replicas", Danger, "is a replica")
+	onReplica := admit(t, deployment.Replicas[0].Client(), stockade.Config{})
+	onReplica.expect("replicas", Danger, "is a replica")
+	onReplica.expect("writes", Danger, "READONLY")
 	p := admit(t, deployment.Client(), stockade.Config{Replicas: 2})
 	p.expect("replicas", Warning, "writes wait for 2")
 	admit(t, deployment.Client(), stockade.Config{}).apply(sale.RedisOnly)
 	p.expect("replicas", Danger, "writes wait for 2")
-	configure(t, deployment.Client(), "min-replicas-to-write", "2")
-	p.expect("writes", Danger, "NOREPLICAS")
 }
 
 func TestClusterFaults(t *testing.T) {

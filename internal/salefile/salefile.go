@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -118,10 +119,35 @@ func (r *reader) syntax(text []byte, err error) {
 		if start := failure.ContextMark.Line; start > 0 && start != failure.Mark.Line {
 			message += fmt.Sprintf(" (%s from line %d)", failure.ContextMsg, start)
 		}
-		if lines := bytes.Split(text, []byte("\n")); failure.Mark.Line > 0 && failure.Mark.Line <= len(lines) &&
-			bytes.HasPrefix(bytes.TrimLeft(lines[failure.Mark.Line-1], " "), []byte("\t")) {
-			message += "; indent with spaces, not tabs"
-		}
 		r.mistake(failure.Mark.Line, "%s", message)
+		r.explain(text, failure.Mark.Line)
+	}
+}
+
+// slips are common causes of a syntax error that are hard to see.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile("^```"), "remove the Markdown fence around the YAML"},
+	{regexp.MustCompile(`^[\w :-]*[\x{A0}\x{3000}]`), "this line has a non-breaking or full-width space; type a plain one"},
+	{regexp.MustCompile(`^[\w -]*：`), "this line has a full-width colon; type a plain one, and a space"},
+	{regexp.MustCompile(`^[ -]*\w+:[^\s]`), "put a space after the colon"},
+}
+
+// explain looks for a slip on the line of a syntax error and on the one before, where it often starts.
+func (r *reader) explain(text []byte, failed int) {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; number != failed && number != failed-1 {
+			continue
+		}
+		for _, slip := range slips {
+			if slip.pattern.Match(line) {
+				r.mistake(number, "%s", slip.advice)
+				break
+			}
+		}
 	}
 }

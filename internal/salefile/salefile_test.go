@@ -97,7 +97,12 @@ var mistakes = func() map[string]string {
 		"name: s\nitems: []":                     "2: the number of items is 0",
 		"name: s\nitems:\n  sku: a":              "3: items must be a list",
 		"name: s\nitems:\n  - a":                 "3: an item must be fields",
-		"name: s\nitems:\n\t- sku: a":            "3: not valid YAML: found character that cannot start any token; indent with spaces",
+		"name: s\nitems:\n\t- sku: a":            "3: indent with spaces",
+		"```yaml\n" + top(""):                    "1: remove the Markdown fence",
+		"name:\u00a0s\n" + oneItem:               "1: this line has a non-breaking",
+		"name:s\n" + oneItem:                     "1: put a space after the colon",
+		top("hold：5m"):                           "2: this line has a full-width colon",
+		top("hold: a: b"):                        "2: not valid YAML",
 		"name: s\n# \xc4\xe3\n":                  "2: invalid trailing UTF-8 octet",
 		oneItem:                                  "1: the sale has no name",
 		"name: null\n" + oneItem:                 `1: name has no value; if you mean the text "null"`,
@@ -150,7 +155,7 @@ func TestEachMistakeIsNamedOnItsLine(t *testing.T) {
 	for text, want := range mistakes {
 		for _, newline := range []string{"\n", "\r\n"} {
 			_, err := read(strings.ReplaceAll(text, "\n", newline))
-			if !errors.Is(err, stockade.ErrInvalid) || !strings.HasPrefix(err.Error(), "f.yaml:"+want) {
+			if !errors.Is(err, stockade.ErrInvalid) || !strings.Contains(err.Error(), "f.yaml:"+want) {
 				t.Errorf("%q:\n got %v\nwant %s", text, err, want)
 			}
 		}
