@@ -37,7 +37,7 @@ func printAudit(w io.Writer, audit sale.Audit) {
 	if more := audit.MismatchCount - int64(len(audit.Mismatches)); more > 0 {
 		fmt.Fprintf(w, "... and %d more\n", more)
 	}
-	orders := countOf(int(audit.Orders), "order")
+	orders := plural(audit.Orders, "order")
 	switch {
 	case audit.MismatchCount > 0:
 		fmt.Fprintf(w, "The audit of %s failed. If the sale has a ledger and that is right, stockade sale rebuild repairs Redis.\n", orders)
@@ -72,7 +72,7 @@ func (c *saleRebuildCmd) Run(ctx context.Context, a *app) error {
 		sale.Rebuilt
 		DryRun bool `json:"dry_run"`
 	}{rebuilt, c.DryRun}, func(w io.Writer) {
-		orders := countOf(int(rebuilt.Orders), "order")
+		orders := plural(rebuilt.Orders, "order")
 		if !c.DryRun {
 			fmt.Fprintf(w, "Rebuilt %q from the ledger's %s.\n", c.Sale, orders)
 			return
@@ -81,7 +81,7 @@ func (c *saleRebuildCmd) Run(ctx context.Context, a *app) error {
 		if rebuilt.Halted {
 			fmt.Fprintf(w, "The ledger has lost commits, so it would erase the orders that only Redis has: %s.\n", saveFirst)
 		} else if rebuilt.Uncopied > 0 {
-			fmt.Fprintf(w, "It would first copy %s to the ledger.\n", countOf(int(rebuilt.Uncopied), "event"))
+			fmt.Fprintf(w, "It would first copy %s to the ledger.\n", plural(rebuilt.Uncopied, "event"))
 		}
 	})
 }

@@ -64,10 +64,10 @@ func describeHealth(health sale.Health) string {
 	case health.Rebuilding:
 		text = "rebuilding Redis"
 	case health.Backlog > 0:
-		text = fmt.Sprintf("%s to copy, the oldest %v old", countOf(int(health.Backlog), "event"), health.Lag)
+		text = fmt.Sprintf("%s to copy, the oldest %v old", plural(health.Backlog, "event"), health.Lag)
 	}
 	if health.Rebuilds > 0 {
-		text += "; " + countOf(int(health.Rebuilds), "rebuild") + " so far"
+		text += "; " + plural(health.Rebuilds, "rebuild") + " so far"
 	}
 	return text
 }

@@ -124,8 +124,8 @@ func (s *Stage) Share() error {
 	s.removeOnClose(func(ctx context.Context) error {
 		return e.EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error {
 			keys := primary.Scan(ctx, 0, globEscaper.Replace(s.Config.Prefix)+"*", 1000).Iterator()
-			for keys.Next(ctx) {
-				if err := primary.Unlink(ctx, keys.Val()).Err(); err != nil {
+			for key := range keys.Vals(ctx) {
+				if err := primary.Unlink(ctx, key).Err(); err != nil {
 					return err
 				}
 			}

@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Level says how much a finding matters.
@@ -61,5 +62,6 @@ func (n *notes) ok(check, format string, args ...any) {
 }
 
 func (n *notes) unchecked(check string, cause error) {
-	n.add(Finding{Level: Note, Check: check, Summary: fmt.Sprintf("not checked: %.120s", cause)})
+	reason, _, _ := strings.Cut(cause.Error(), ", with args beginning")
+	n.add(Finding{Level: Note, Check: check, Summary: fmt.Sprintf("not checked: %.120s", reason)})
 }
