@@ -24,12 +24,12 @@ type gathering struct {
 	needs map[string]need
 	done  chan struct{}
 
-	available map[string]int64 // across the sale; an item that is not here is not known yet
+	available map[string]int64 // across the sale; nil if the survey failed
 	err       error
 }
 
 type need struct {
-	least, total int64
+	least, most, total int64
 }
 
 // gather tries to bring the units of lines to this shard, after which the caller
@@ -43,7 +43,9 @@ func (sh *shard) gather(ctx context.Context, lines []Line) error {
 	round := g.next
 	for _, line := range lines {
 		n := round.needs[line.SKU]
-		round.needs[line.SKU] = need{least: min(cmp.Or(n.least, line.Quantity), line.Quantity), total: n.total + line.Quantity}
+		round.needs[line.SKU] = need{
+			least: min(cmp.Or(n.least, line.Quantity), line.Quantity), most: max(n.most, line.Quantity), total: n.total + line.Quantity,
+		}
 	}
 	g.running = g.running || sh.sales.background(sh.gatherRounds)
 	running := g.running
@@ -89,7 +91,7 @@ type route struct{ from, to int }
 
 func (sh *shard) gatherOnce(ctx context.Context, round *gathering) error {
 	skus := slices.Collect(maps.Keys(round.needs))
-	spreads, overdue, err := sh.view.survey(ctx, skus)
+	spreads, err := sh.view.surveySwept(ctx, skus, round.needs)
 	if err != nil {
 		return err
 	}
@@ -97,9 +99,7 @@ func (sh *shard) gatherOnce(ctx context.Context, round *gathering) error {
 	transfers := map[route][]Line{}
 	for i, s := range spreads {
 		whole, n := s.whole(), round.needs[skus[i]]
-		if !overdue || whole.Held == 0 {
-			round.available[skus[i]] = whole.Available
-		}
+		round.available[skus[i]] = whole.Available
 		if whole.Available >= n.least {
 			for r, target := range s.planTransfers(sh.index, n.total) {
 				transfers[r] = append(transfers[r], Line{SKU: skus[i], Quantity: target})
@@ -108,6 +108,35 @@ func (sh *shard) gatherOnce(ctx context.Context, round *gathering) error {
 	}
 	routes := slices.Collect(maps.Keys(transfers))
 	return together(len(routes), func(i int) error { return sh.view.transfer(ctx, routes[i], transfers[routes[i]]) })
+}
+
+// surveySwept surveys items once each has enough, or the holds that were overdue at the start are swept.
+func (v *view) surveySwept(ctx context.Context, skus []string, needs map[string]need) ([]spread, error) {
+	const stepsBetweenSurveys = 16
+	swept := make([]bool, len(v.shards))
+	for {
+		spreads, overdue, err := v.survey(ctx, skus)
+		holdsMayHelp := overdue && slices.Contains(swept, false) && slices.ContainsFunc(spreads, func(s spread) bool {
+			whole := s.whole()
+			return whole.Held > 0 && whole.Available < needs[whole.SKU].most
+		})
+		if err != nil || !holdsMayHelp {
+			return spreads, err
+		}
+		err = v.eachShard(func(sh *shard) error {
+			for step := 0; step < stepsBetweenSurveys && !swept[sh.index]; step++ {
+				ans, err := sh.manage(ctx, atOnce, "sweep")
+				if err != nil {
+					return err
+				}
+				swept[sh.index] = !ans.overdue
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
 }
 
 // planTransfers returns the total that each route should have carried for a shard to have wanted units.
