@@ -19,6 +19,9 @@ const (
 	// ledgerPage rows are read at a time, and restoreChunk are loaded by one script call.
 	ledgerPage   = 4096
 	restoreChunk = 256
+	// Where round trips are slow, a call carries a chunk for each tripPerChunk of the last, up to mostChunks.
+	tripPerChunk = 4 * time.Millisecond
+	mostChunks   = 8
 )
 
 var errOvertaken = errors.New("another rebuild took over, or Redis lost data again")
@@ -175,10 +178,17 @@ func (c *copier) load(ctx context.Context, cursor journal.Cursor) error {
 	if err := run("begin", decimal(cursor.Seq), cursor.EntryID); err != nil {
 		return err
 	}
-	for step := range steps {
+	var trip time.Duration
+	for next := <-steps; next != nil; {
+		step, chunks := next, min(trip/tripPerChunk, mostChunks)
+		for next = <-steps; chunks > 1 && next != nil && next[0] == step[0]; next, chunks = <-steps, chunks-1 {
+			step = append(step, next[1:]...)
+		}
+		began := time.Now()
 		if err := run(step...); err != nil {
 			return err
 		}
+		trip = time.Since(began)
 		if onLoaded := c.onLoaded.Load(); onLoaded != nil && step[0] == "orders" {
 			(*onLoaded)(len(step) / 3)
 		}

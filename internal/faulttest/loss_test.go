@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/sqltest"
@@ -35,6 +36,19 @@ func TestRedisRestartedFromAnOldSnapshot(t *testing.T) {
 		server.Restart()
 	}
 	awaitOrders(crowds...)
+	r.finish()
+}
+
+func TestRebuildOverASlowLink(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	link := redistest.StartProxy(t, server.Addr)
+	r := newRig(t, link.URL(), sqltest.NewSQLite(t), sale.Spec{})
+	r.sell(twoPages)
+	link.SetRoundTrip(40 * time.Millisecond) // Each call then loads several chunks.
+	server.Restart()
+	r.sell(1)
+	link.SetRoundTrip(0)
 	r.finish()
 }
 
