@@ -77,7 +77,8 @@ func (w *wait) untilGranted(ctx context.Context) error {
 			}
 			return err
 		}
-		w.leftTrace = w.leftTrace || a.refusal == nil || a.placeMS != 0
+		// A needless take-back could outlast this call, and undo the ticket's next one.
+		w.leftTrace = a.refusal == nil || a.placeMS != 0
 
 		switch at := now(); {
 		case a.refusal == nil && at-a.sentAt < h.lease/2:

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -254,6 +255,57 @@ func TestAGrantThatArrivesAfterItsLeaseIsNotReturned(t *testing.T) {
 	fault.Release()
 	wantError(t, receive(t, done).err, lock.ErrBusy)
 	must(t, rival.Release(t.Context()))
+}
+
+func TestNoTakeBackFollowsAGrantThatHasExpired(t *testing.T) {
+	t.Parallel()
+	rdb, prefix := redistest.Shared(t)
+	link := redistest.StartProxy(t, rdb.Options().Addr)
+	var releases atomic.Int64
+	count := func(_ context.Context, op string) func(error) {
+		if op == "lock.release" {
+			releases.Add(1)
+		}
+		return func(error) {}
+	}
+	locks := lockerOn(t, newClient(t, link.Client(), stockade.Config{Prefix: prefix, OnCall: count, Timeout: patience}), steady)
+	try(t, locks, "warm-up")
+	fault := link.DelayReply("target")
+	done := start(t.Context(), locks, "target", lock.Lease(200*time.Millisecond), lock.Wait(0))
+	receive(t, fault.Ran())
+	granted(t, start(t.Context(), newLocker(t, rdb, prefix, steady), "target"))
+	fault.Release()
+	wantError(t, receive(t, done).err, lock.ErrBusy)
+	if n := releases.Load(); n != 0 {
+		t.Errorf("%d releases were sent, which could undo a later grant to the same call", n)
+	}
+}
+
+func TestAReleaseOutwaitsAnOverload(t *testing.T) {
+	t.Parallel()
+	rdb, prefix := redistest.Shared(t)
+	link := redistest.StartProxy(t, rdb.Options().Addr)
+	refused := make(chan struct{})
+	noteRefusal := sync.OnceFunc(func() { close(refused) })
+	watch := func(context.Context, string) func(error) {
+		return func(err error) {
+			if errors.Is(err, stockade.ErrOverloaded) {
+				noteRefusal()
+			}
+		}
+	}
+	config := stockade.Config{Prefix: prefix, MaxPending: 1, OnCall: watch, Timeout: patience}
+	locks := lockerOn(t, newClient(t, link.Client(), config), steady)
+	held := try(t, locks, "x")
+	fault := link.HoldRequest("crowd")
+	start(t.Context(), locks, "crowd")
+	receive(t, fault.Matched())
+	released := make(chan error, 1)
+	go func() { released <- held.Release(t.Context()) }()
+	receive(t, refused)
+	fault.Release()
+	must(t, receive(t, released))
+	try(t, newLocker(t, rdb, prefix, steady), "x")
 }
 
 func TestAnOutageIsNotBusy(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
 )
 
 // Grant is a lock that nothing renews. Any process can renew or release it,
@@ -84,9 +86,28 @@ func (l *Locker) renew(ctx context.Context, name, owner string, lease time.Durat
 }
 
 func (l *Locker) release(ctx context.Context, s *shard, name, owner string) error {
-	a, err := l.scripts.release.Do(ctx, s.batched(), &request{shard: s, name: name, detail: owner})
+	req := &request{shard: s, name: name, detail: owner}
+	a, err := l.scripts.release.Do(ctx, s.batched(), req)
+	if errors.Is(err, engine.ErrOverloaded) {
+		a, err = l.releaseWhenThereIsRoom(ctx, req)
+	}
 	if a.resent && errors.Is(a.refusal, ErrNotHeld) {
 		return nil // the attempt whose reply was lost released it
 	}
 	return cmp.Or(err, a.refusal)
+}
+
+// releaseWhenThereIsRoom outwaits a burst of calls. Giving up at once would keep
+// the lock from everyone for its whole lease, just when it is most wanted.
+func (l *Locker) releaseWhenThereIsRoom(ctx context.Context, req *request) (answer, error) {
+	giveUpAt := now() + l.engine.Config().Timeout
+	for tries := 1; ; tries++ {
+		if err := engine.Sleep(ctx, engine.Backoff(tries)); err != nil {
+			return answer{}, err
+		}
+		a, err := l.scripts.release.Do(ctx, req.shard.batched(), req)
+		if !errors.Is(err, engine.ErrOverloaded) || now() > giveUpAt {
+			return a, err
+		}
+	}
 }

@@ -184,7 +184,7 @@ func (k *keeper) renew(h *hold) {
 // windDown is how long closing waits for holders to release their locks.
 const windDown = time.Second
 
-// close ends every hold, lets its users stop, and returns those that were kept.
+// close ends every hold, lets its users stop, and returns the holds that they have left.
 func (k *keeper) close(ctx context.Context) []*hold {
 	k.mu.Lock()
 	k.timer.Stop()
@@ -195,17 +195,17 @@ func (k *keeper) close(ctx context.Context) []*hold {
 	}
 	k.mu.Unlock()
 
-	inUse := func() bool {
+	inUse := func(h *hold) bool {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		return slices.ContainsFunc(holds, func(h *hold) bool { return len(h.users) > 0 })
+		return len(h.users) > 0
 	}
-	for giveUpAt := now() + windDown; inUse() && now() < giveUpAt; {
+	for giveUpAt := now() + windDown; slices.ContainsFunc(holds, inUse) && now() < giveUpAt; {
 		if engine.Sleep(ctx, 5*time.Millisecond) != nil {
 			break
 		}
 	}
-	return holds
+	return slices.DeleteFunc(holds, inUse)
 }
 
 // schedule is a heap of holds by the time of their next event.

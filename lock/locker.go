@@ -32,8 +32,8 @@ type Config struct {
 }
 
 // Locker acquires locks by name. It is safe for concurrent use. Closing its
-// Client ends the waits and the holders' contexts, gives the holders a second to
-// release their locks, and then releases the rest.
+// Client ends the waits and the holders' contexts, and gives the holders a second
+// to release their locks. The rest may still be in use, so their leases free them.
 type Locker struct {
 	engine  *engine.Engine
 	config  Config
