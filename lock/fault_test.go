@@ -55,7 +55,7 @@ func TestOneReleaseFreesALockWhoseGrantWasResent(t *testing.T) {
 func TestAReleaseWhoseReplyIsLostSucceeds(t *testing.T) {
 	f := newFaulty(t, steady)
 	held, given := try(t, f.locks, "managed"), grant(t, f.locks, "unmanaged")
-	faults := []*redistest.Fault{f.link.DropReply("\nmanaged"), f.link.DropReply("unmanaged")}
+	faults := []*redistest.Fault{f.link.DropReply(`"managed"`), f.link.DropReply("unmanaged")}
 	must(t, held.Release(t.Context()))
 	must(t, f.locks.Release(t.Context(), given.Owner, "unmanaged"))
 	receive(t, faults[0].Ran())
@@ -228,6 +228,20 @@ func TestAPushThatOvertakesTheReplyIsNotMissed(t *testing.T) {
 	must(t, held.Release(t.Context()))
 	fault.Release()
 	granted(t, waiter)
+}
+
+func TestNamesAndOwnersStayText(t *testing.T) {
+	eachPair(t, pushOnly, func(t *testing.T, a, b *lock.Locker) {
+		for _, text := range []string{`","`, `\`, `a\tb\u0041`, "1 ok 2 3", "订单\u2028😀"} {
+			held := try(t, a, text, lock.Owner(text))
+			waiter := enqueue(t, a, text)
+			if owner := show(t, b, text).Holders[0].Owner; owner != text {
+				t.Errorf("the owner %q became %q", text, owner)
+			}
+			must(t, held.Release(t.Context()))
+			must(t, granted(t, waiter).Release(t.Context()))
+		}
+	})
 }
 
 func TestAStalePushGrantsNothing(t *testing.T) {

@@ -159,9 +159,10 @@ func each[T any](items []T, do func(i int, item T) error) error {
 	}
 	errs := make([]error, len(items))
 	var group sync.WaitGroup
-	for i, item := range items {
-		group.Go(func() { errs[i] = do(i, item) })
+	for i := 1; i < len(items); i++ {
+		group.Go(func() { errs[i] = do(i, items[i]) })
 	}
+	errs[0] = do(0, items[0])
 	group.Wait()
 	return errors.Join(errs...)
 }

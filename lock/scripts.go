@@ -17,9 +17,9 @@ var luaFiles embed.FS
 
 var (
 	luaPackage    = lua.NewPackage("lock", luaFiles)
-	acquireScript = luaPackage.Script("acquire")
-	renewScript   = luaPackage.Script("renew")
-	releaseScript = luaPackage.Script("release")
+	acquireScript = luaPackage.Script("json.acquire")
+	renewScript   = luaPackage.Script("json.renew")
+	releaseScript = luaPackage.Script("json.release")
 	sweepScript   = luaPackage.Script("sweep")
 	showScript    = luaPackage.Script("show")
 	namesScript   = luaPackage.Script("names")
@@ -69,9 +69,7 @@ func newScripts(e *engine.Engine, config Config) scripts {
 	queueMS := strconv.FormatInt(config.WaiterTimeout.Milliseconds(), 10)
 	return scripts{
 		acquire: batcher("lock.acquire", func(cmd *engine.Command, reqs []*request) {
-			encodeRequests(cmd, acquireScript, reqs)
-			cmd.Ref(&queueMS)
-			cmd.Bytes(acquireLetters(reqs))
+			encodeRequests(cmd, acquireScript, reqs, queueMS, acquireLetters(reqs))
 		}),
 		renew:   batcher("lock.renew", func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, renewScript, reqs) }),
 		release: batcher("lock.release", func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, releaseScript, reqs) }),
@@ -91,22 +89,48 @@ func newScripts(e *engine.Engine, config Config) scripts {
 	}
 }
 
-func encodeRequests(cmd *engine.Command, script *lua.Script, reqs []*request) {
-	cmd.Script = script
-	cmd.Key(reqs[0].shard.key)
-	sentAt := now()
+// encodeRequests writes one JSON array: the names, the details, and then more.
+func encodeRequests(cmd *engine.Command, script *lua.Script, reqs []*request, more ...string) {
+	sentAt, room := now(), 64
 	for _, req := range reqs {
 		req.sentAt, req.resent = sentAt, cmd.Resent
 		req.answered.Store(false)
-		cmd.Ref(&req.name)
+		room += len(req.name) + len(req.detail) + len(`"","\t\t\t",q`)
+	}
+	array := append(make([]byte, 0, room), '[')
+	for _, req := range reqs {
+		array = appendElement(array, req.name)
 	}
 	for _, req := range reqs {
-		cmd.Ref(&req.detail)
+		array = appendElement(array, req.detail)
 	}
+	for _, text := range more {
+		array = appendElement(array, text)
+	}
+	array[len(array)-1] = ']'
+	cmd.Script = script
+	cmd.Key(reqs[0].shard.key)
+	cmd.Bytes(array)
 }
 
-func acquireLetters(reqs []*request) []byte {
-	letters := make([]byte, 0, len(reqs)+1)
+// appendElement adds a JSON string and a comma. The only control character in text is the tab.
+func appendElement(array []byte, text string) []byte {
+	array = append(array, '"')
+	from := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '\t':
+			array, from = append(append(array, text[from:i]...), `\t`...), i+1
+		case '"', '\\':
+			array, from = append(append(array, text[from:i]...), '\\'), i
+		}
+	}
+	return append(append(array, text[from:]...), `",`...)
+}
+
+// acquireLetters is the last argument of acquire.lua.
+func acquireLetters(reqs []*request) string {
+	letters := make([]byte, 0, batchCapacity+1)
 	for _, req := range reqs {
 		if req.queue {
 			letters = append(letters, 'q')
@@ -115,10 +139,10 @@ func acquireLetters(reqs []*request) []byte {
 		}
 	}
 	first := reqs[0]
-	if first.checks = int64(first.sentAt) >= first.shard.checkedUntil.Load(); first.checks {
-		return append(letters, 'c')
+	if first.checks = int64(now()) >= first.shard.checkedUntil.Load(); first.checks {
+		return string(append(letters, 'c'))
 	}
-	return append(letters, '-')
+	return string(append(letters, '-'))
 }
 
 var refusals = map[string]error{

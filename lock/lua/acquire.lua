@@ -6,25 +6,35 @@
 --        then c to check the server and sweep the shard too, or - not to
 -- Reply  now_us if every lock was free, which is then each one's fence; or lines as
 --        in batch.lua for those that were not; or {policy} if keys can be evicted
-local function acquire(key, args, letters, now_us)
-  local count = #letters - 1
+local lone = require('lock.lone')
+
+-- Gives each free lock to its first claim. Returns the indexes of the other requests, if any.
+local function take_free(key, args, count, now_us)
+  local stamp = string.format(lone.STAMP, now_us, now_us / 1000)
   local records = redis.call('HMGET', key, unpack(args, 1, count))
-  local stamp = string.format(require('lock.lone').STAMP, now_us, now_us / 1000)
-  local writes, written, taken, others = { false, false }, 0, {}, nil
-  for i = 1, count do
-    local name = args[i]
-    if records[i] or taken[name] then
-      others = others or {}
-      others[#others + 1] = i
-    else
-      taken[name] = true
-      writes[written + 1], writes[written + 2] = name, stamp .. args[count + i]
-      written = written + 2
+  local writes, size = { unpack(args) }, 0 -- the copy only sizes the table
+  for i = count, 1, -1 do -- backwards, so that a name's first claim is written last
+    if not records[i] then
+      writes[size + 1], writes[size + 2] = args[i], stamp .. args[count + i]
+      size = size + 2
     end
   end
-  if written > 0 then
-    redis.call('HSET', key, unpack(writes))
+  if size > 0 and redis.call('HSET', key, unpack(writes, 1, size)) == count then
+    return nil
   end
+  local others, seen = {}, {}
+  for i = 1, count do
+    if records[i] or seen[args[i]] then
+      others[#others + 1] = i
+    end
+    seen[args[i]] = true
+  end
+  return others
+end
+
+local function acquire(key, args, letters, now_us)
+  local count = #letters - 1
+  local others = take_free(key, args, count, now_us)
   if not others then
     return now_us
   end

@@ -3,14 +3,23 @@
 -- KEYS   the shard
 -- ARGV   n names, then n owners; "owner<tab>ticket" takes back what one call made
 -- Reply  now_us if each lock is now free; or lines as in batch.lua for the others
+local lone = require('lock.lone')
+
 return function(keys, args, now_us)
-  local key, count, now_ms = keys[1], #args / 2, (now_us - now_us % 1000) / 1000
+  local key, count, now_ms = keys[1], #args / 2, math.floor(now_us / 1000)
   local records = redis.call('HMGET', key, unpack(args, 1, count))
-  local pattern = require('lock.lone').PATTERN
   local freed, others = 0, nil
+  -- Locks that were taken together differ only in their owners, so one is parsed for all.
+  local live_start
   for i = 1, count do
-    local fence, renewed_ms, _, lease_ms, _, owner = string.match(records[i] or '', pattern)
-    if owner == args[count + i] and renewed_ms + lease_ms >= now_ms and fence + 0 < now_us then
+    local record, owner = records[i], args[count + i]
+    local is_held = live_start and record == live_start .. owner
+    if record and not is_held then
+      local fence, renewed_ms, _, lease_ms, _, holder = string.match(record, lone.PATTERN)
+      is_held = holder == owner and renewed_ms + lease_ms >= now_ms and fence + 0 < now_us
+      live_start = is_held and string.sub(record, 1, -#owner - 1)
+    end
+    if is_held then
       freed = freed + 1
       records[freed] = args[i] -- the list of names to delete reuses the table
     else

@@ -159,13 +159,15 @@ function store.save(now_us, when_full)
       encode(lock, now_us, writes, deletes)
     end
   end
-  if when_full and #writes > 0 then
-    redis.call('HDEL', key, '')
+  -- A node that is handing over the slot cannot make a key again once it has
+  -- vanished. Calls with when_full make no new lock, so only they may delete first.
+  if when_full then
+    call_in_parts('HDEL', #deletes == 0 and #writes > 0 and { '' } or deletes)
+    call_in_parts('HSET', writes)
+  else
+    call_in_parts('HSET', writes)
+    call_in_parts('HDEL', deletes)
   end
-  -- Deletes come last: a node that is handing over the slot cannot make a key
-  -- again once it has vanished.
-  call_in_parts('HSET', writes)
-  call_in_parts('HDEL', deletes)
 end
 
 return store
