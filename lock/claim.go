@@ -69,8 +69,8 @@ func (w *wait) untilGranted(ctx context.Context) error {
 	l, h := w.locker, w.hold
 	req := &request{shard: h.shard, name: h.name, detail: h.text(), queue: w.giveUpAt != noWait}
 	var slowSince instant
-	for {
-		a, err := l.scripts.acquire.Do(ctx, h.shard.replicated(), req)
+	for call := h.shard.replicated(); ; call.Weight = queuedWeight {
+		a, err := l.scripts.acquire.Do(ctx, call, req)
 		if err != nil {
 			if errors.Is(err, engine.ErrOutcomeUnknown) {
 				w.leftTrace, w.unanswered = true, req

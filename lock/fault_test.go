@@ -185,6 +185,17 @@ func TestDeadWaitersCostOneTimeoutInAll(t *testing.T) {
 	}
 }
 
+func TestTheOwnerOfADeadWaiterMayAskInAnotherMode(t *testing.T) {
+	f := newFaulty(t, lock.Config{Lease: time.Hour, WaiterTimeout: time.Second})
+	patient := newLocker(t, f.rdb, f.prefix, pushOnly)
+	try(t, patient, "x")
+	enqueue(t, patient, "x") // the dead one stays behind it
+	enqueue(t, f.locks, "x", lock.Read(), lock.Owner("job-7"))
+	f.link.Blackhole()
+	awaitCounts(t, patient, "x", 1, 1)
+	wantBusy(t, patient, "x", lock.Owner("job-7"))
+}
+
 func TestAReleaseBeforeTheSubscriptionIsNotMissed(t *testing.T) {
 	f := newFaulty(t, pushOnly)
 	held := try(t, f.rival, "x")

@@ -152,7 +152,7 @@ func releaseHolds(ctx context.Context, holds []*hold, repeat bool) error {
 	})
 }
 
-// each calls do for all items at once, so that their requests share round trips.
+// each calls do for one or more items at once, so that their requests share round trips.
 func each[T any](items []T, do func(i int, item T) error) error {
 	if len(items) == 1 {
 		return do(0, items[0])

@@ -25,8 +25,12 @@ var (
 	namesScript   = luaPackage.Script("names")
 )
 
-// batchCapacity keeps a batch under a millisecond even if every lock in it has a queue.
-const batchCapacity = 128
+// batchCapacity keeps a batch of free locks well under a millisecond. A request
+// that is known to meet a queue costs Redis more, and has queuedWeight.
+const (
+	batchCapacity = 256
+	queuedWeight  = 2
+)
 
 // request is one lock's part of a call of acquire.lua, renew.lua or release.lua.
 type request struct {

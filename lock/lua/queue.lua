@@ -161,7 +161,10 @@ end
 -- change that (0 to ask again at once) and the place's deadline; or a refusal.
 function queue.acquire(lock, owner, permits, lease_ms, ticket, queue_ms)
   local entry = find(lock, owner)
-  if entry and entry.permits ~= permits and entry.permits ~= 1 then
+  if entry and entry.permits ~= permits and entry.deadline_ms < now_ms then
+    remove(lock, entry) -- a place that has run out does not bind its owner to a mode
+    entry = nil
+  elseif entry and entry.permits ~= permits and entry.permits ~= 1 then
     return 'lock_upgrade'
   end
   if entry and entry.fence == 0 and queue_ms > 0 then

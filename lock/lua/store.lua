@@ -150,8 +150,8 @@ local function call_in_parts(command, values)
   end
 end
 
--- A full Redis lets a script write once it has deleted, even nothing. With
--- when_full, that keeps held locks alive and their queues moving.
+-- when_full is for calls that must work on a full Redis, which lets a script write
+-- once it has deleted, even nothing. That keeps held locks alive and their queues moving.
 function store.save(now_us, when_full)
   local writes, deletes = {}, {}
   for _, lock in pairs(locks) do
