@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"encoding/binary"
 	"iter"
 	"slices"
 	"time"
@@ -11,12 +12,11 @@ import (
 
 // verdict is the script's answer to one request.
 type verdict struct {
-	outcome  string // empty for a plain yes or no; see decide.lua
-	passed   bool
-	rules    []RuleStatus
-	refunded int64
-	serverUS int64  // with "other_period"
-	wanted   uint32 // with "gathered" at the hub: a bit for each cell that needs a loan
+	outcome string // empty for a plain yes or no; see decide.lua
+	rules   []RuleStatus
+	detail  int64  // the units of a refund; with "other_period", the server's microseconds
+	wanted  uint32 // with "gathered" at the hub: a bit for each cell that needs a loan
+	passed  bool
 }
 
 func (v *verdict) decision() Decision {
@@ -26,7 +26,7 @@ func (v *verdict) decision() Decision {
 }
 
 func (v *verdict) refund() Refund {
-	return Refund{Units: v.refunded, Replayed: v.outcome == "replayed", Rules: v.rules}
+	return Refund{Units: v.detail, Replayed: v.outcome == "replayed", Rules: v.rules}
 }
 
 var homeOp = engine.Op[request, verdict]{
@@ -39,9 +39,20 @@ var homeOp = engine.Op[request, verdict]{
 				cmd.Key(run[0].cells[i])
 			}
 		}
+		if cmd.Script == homeScript {
+			cmd.Arg(logFlag(reqs))
+		}
 		encodeGroups(cmd, reqs)
 	},
 	Decode: decodeVerdicts,
+}
+
+// logFlag is the first argument of at_home.lua.
+func logFlag(reqs []request) string {
+	if slices.ContainsFunc(reqs, func(r request) bool { return r.limiter.logs > 0 }) {
+		return "log"
+	}
+	return ""
 }
 
 func (r *request) scriptAtHome() *lua.Script {
@@ -52,7 +63,7 @@ func (r *request) scriptAtHome() *lua.Script {
 }
 
 func (r *request) sameTerms(other *request) bool {
-	return r.op == other.op && r.cost == other.cost && r.terms == other.terms
+	return r.op == other.op && r.cost == other.cost && (r.terms == other.terms || *r.terms == *other.terms)
 }
 
 // runs splits reqs into runs of equal takes or peeks, which the script decides
@@ -80,8 +91,8 @@ func encodeGroups(cmd *engine.Command, reqs []request) {
 	var like []request
 	count := 0
 	flush := func() {
-		cmd.Ref((*string)(&like[0].op))
-		cmd.Ref(&like[0].terms)
+		cmd.Ref(&operationNames[like[0].op])
+		cmd.Ref(like[0].terms)
 		cmd.Int(like[0].cost)
 		cmd.Int(int64(count))
 		cmd.Int(int64(len(like)))
@@ -97,56 +108,69 @@ func encodeGroups(cmd *engine.Command, reqs []request) {
 	flush()
 }
 
+// numbers is the text of packed.lua.
+type numbers string
+
+const numberSize = 8
+
+func (n numbers) at(index int) int64 {
+	return int64(binary.BigEndian.Uint64([]byte(n[index*numberSize:][:numberSize]))) //nolint:gosec // Two's complement.
+}
+
 func decodeVerdicts(reply any, reqs []request, verdicts []verdict) error {
-	values, _ := reply.([]any)
+	parts, _ := reply.([]any)
+	if len(parts) == 0 {
+		return engine.BadReply(reply)
+	}
+	text, _ := parts[0].(string)
 	ruleCount := 0
 	for i := range reqs {
 		ruleCount += len(reqs[i].limiter.rules)
 	}
-	statuses := make([]RuleStatus, ruleCount)
+	values, statuses := numbers(text), make([]RuleStatus, ruleCount)
 
 	for run := range runs(reqs) {
-		if len(values) == 0 {
+		if len(values) < numberSize || values.at(0) <= -int64(len(parts)) {
 			return engine.BadReply(reply)
 		}
-		outcome, _ := values[0].(string)
-		passed, _ := values[0].(int64)
+		outcome, passed := "", values.at(0)
+		if passed < 0 {
+			outcome, _ = parts[-passed].(string)
+		}
 		width := len(run[0].limiter.rules)
 		size := 1 + 3*width
 		if outcome != "" && outcome != "replayed" {
 			size = 2
 		}
-		if len(values) < size {
+		if len(values) < size*numberSize {
 			return engine.BadReply(reply)
 		}
 		for i := range run {
 			v := &verdicts[i]
 			v.outcome, v.passed = outcome, int64(i) < passed || outcome == "replayed"
 			if size == 2 {
-				v.serverUS, _ = values[1].(int64)
+				v.detail = values.at(1)
 				continue
 			}
 			v.rules, statuses = statuses[:width:width], statuses[width:]
-			v.readRules(&run[i], values[1:size], max(passed-1-int64(i), 0))
+			v.readRules(&run[i], values[numberSize:], max(passed-1-int64(i), 0))
 		}
-		values, verdicts = values[size:], verdicts[len(run):]
+		values, verdicts = values[size*numberSize:], verdicts[len(run):]
 	}
 	return nil
 }
 
 // readRules fills in the statuses from numbers that describe the end of a run,
 // in which more requests passed after this one.
-func (v *verdict) readRules(req *request, numbers []any, passedAfter int64) {
+func (v *verdict) readRules(req *request, values numbers, passedAfter int64) {
 	for i := range v.rules {
-		remaining, _ := numbers[3*i].(int64)
-		detail, _ := numbers[3*i+1].(int64)
-		resetUS, _ := numbers[3*i+2].(int64)
+		remaining, detail, resetUS := values.at(3*i), values.at(3*i+1), values.at(3*i+2)
 		status := &v.rules[i]
 		status.Name, status.Remaining = req.limiter.rules[i].Name, remaining
 		status.ResetAfter = time.Duration(resetUS) * time.Microsecond
 		switch {
 		case req.op == opRefund:
-			v.refunded = max(v.refunded, detail)
+			v.detail = max(v.detail, detail)
 		case !v.passed:
 			status.RetryAfter, status.Never = time.Duration(max(detail, 0))*time.Microsecond, detail < 0
 		case req.op == opTake:

@@ -13,6 +13,7 @@ import (
 // Takes on one key race with takes on three, from two processes, while the keys are being lent.
 func TestAKeyHasOneCountWhicheverCallTouchesIt(t *testing.T) {
 	eachAlgorithm(t, func(f *fixture, user limit.Rule) {
+		user.Window = 24 * time.Hour // keys expire by the real clock, which must not overtake a slow run
 		address, global := user, user
 		address.Name, address.Limit = "address", 25
 		global.Name, global.Key, global.Limit = "global", "all", 60

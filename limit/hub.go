@@ -32,7 +32,9 @@ func (r *request) loanNeeded(cell int) time.Duration {
 // borrow asks the homes of the wanted cells for loans, for the next attempt to carry.
 func (s *service) borrow(ctx context.Context, req *request, wanted uint32) error {
 	loans := make([]string, len(req.cells))
-	copy(loans, req.loans)
+	if req.loans != nil {
+		copy(loans, *req.loans)
+	}
 	for i, cell := range req.cells {
 		if wanted&(1<<i) == 0 {
 			continue
@@ -40,13 +42,13 @@ func (s *service) borrow(ctx context.Context, req *request, wanted uint32) error
 		// Twice what is needed, so that a busy cell is not lent again for each call.
 		ask := loanRequest{cell: cell, length: 2 * req.loanNeeded(i)}
 		// A loan changes no count, so its outcome does not matter to the caller.
-		call := engine.Call{Key: cell, Effect: engine.ReadOnly, Weight: req.limiter.rules[i%len(req.limiter.rules)].weight()}
+		call := engine.Call{Key: cell, Effect: engine.ReadOnly, Weight: req.limiter.rules[i%len(req.limiter.rules)].hubWeight()}
 		var err error
 		if loans[i], err = s.lender.Do(ctx, call, ask); err != nil {
 			return err
 		}
 	}
-	req.loans = loans
+	req.loans = &loans
 	return nil
 }
 
@@ -107,7 +109,7 @@ func encodeCells(cmd *engine.Command, reqs []request) {
 			if req.loans == nil {
 				cmd.Arg("")
 			} else {
-				cmd.Ref(&req.loans[i])
+				cmd.Ref(&(*req.loans)[i])
 			}
 		}
 	}

@@ -45,8 +45,9 @@ type Config struct {
 type Limiter struct {
 	service     *service
 	rules       []rule
-	terms       string // the rules as the script reads them; empty if that depends on the date
-	weight      int
+	terms       *string // the rules as the script reads them; nil if that depends on the date
+	logs        int     // how many rules are sliding logs
+	hubWeight   int
 	onOutage    OutagePolicy
 	outageAfter time.Duration
 	hot         atomic.Pointer[hotKey]
@@ -81,7 +82,10 @@ func newLimiter(s *service, rules []rule) *Limiter {
 	l := &Limiter{service: s, rules: rules}
 	dated := false
 	for i := range rules {
-		l.weight += rules[i].weight()
+		l.hubWeight += rules[i].hubWeight()
+		if rules[i].Algorithm == SlidingLog {
+			l.logs++
+		}
 		dated = dated || rules[i].Calendar != ""
 	}
 	if !dated {

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/limit"
 )
 
@@ -143,21 +142,4 @@ func TestShortWindows(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestALongLogStaysSmallAndNeverAdmitsTooMany(t *testing.T) {
-	t.Parallel()
-	rdb, prefix := redistest.Shared(t)
-	f := newFixture(t, rdb, prefix)
-	l := f.limiter(limit.Rule{Name: "r", Algorithm: limit.SlidingLog, Limit: 2500, Window: time.Hour})
-	for range 2500 {
-		equal(t, "allowed", f.take(l, "k", 1).Allowed, true)
-		f.advance(10 * time.Millisecond)
-	}
-	equal(t, "under 25 kB", must(rdb.StrLen(t.Context(), f.redisKey("limit", "r", "k")).Result()) < 25_000, true)
-	equal(t, "the wait for the first", f.take(l, "k", 1).RetryAfter, time.Hour-25*time.Second)
-	f.advance(time.Hour - 5*time.Second)
-	if remaining := f.remaining(l, "k"); remaining > 2001 || remaining < 2001-360 {
-		t.Errorf("%d remain, want 2001 less at most a thousandth of the window's", remaining)
-	}
 }

@@ -26,6 +26,7 @@ func TestATakeWithAnIDChargesOnce(t *testing.T) {
 
 func TestARefundGivesBackOnlyWhatWasTakenOnce(t *testing.T) {
 	eachAlgorithm(t, func(f *fixture, rule limit.Rule) {
+		rule.Window = 24 * time.Hour // keys expire by the real clock, which must not overtake a slow run
 		global := rule
 		global.Name, global.Key, global.Limit = "global", "all", 20
 		l, elsewhere := f.limiter(rule, global), f.anotherProcess().limiter(rule, global)

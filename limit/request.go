@@ -11,27 +11,29 @@ import (
 	"github.com/stockade-go/stockade/internal/engine"
 )
 
-// operation is a name that decide.lua knows.
-type operation string
+type operation uint8
 
 const (
-	opTake     operation = "take"
-	opTakeOnce operation = "take_once"
-	opPeek     operation = "peek"
-	opReset    operation = "reset"
-	opRefund   operation = "refund"
+	opTake operation = iota
+	opTakeOnce
+	opPeek
+	opReset
+	opRefund
 )
 
-// request is one call on a Limiter.
+// operationNames are those that decide.lua knows.
+var operationNames = [...]string{opTake: "take", opTakeOnce: "take_once", opPeek: "peek", opReset: "reset", opRefund: "refund"}
+
+// request is one call on a Limiter. It is copied into a batch, so its size shows in the speed.
 type request struct {
 	limiter *Limiter
-	op      operation
-	terms   string
+	terms   *string
 	cost    int64
 	// cells are the Redis keys of each rule's state and then, with an id, of its receipt.
 	cells []string
 	// loans, at the hub, has what the home of each cell answered, if it was asked.
-	loans     []string
+	loans     *[]string
+	op        operation
 	scattered bool // the cells are in more than one shard
 }
 
@@ -104,16 +106,16 @@ func (l *Limiter) checkOptions(options []Option) (id string, err error) {
 	return id, nil
 }
 
-func (l *Limiter) termsAt(now time.Time) string {
+func (l *Limiter) termsAt(now time.Time) *string {
 	terms := make([]byte, 0, 128)
 	for i := range l.rules {
 		terms = l.rules[i].appendTerms(terms, now)
 	}
-	return string(terms)
+	return new(string(terms))
 }
 
-func (r *request) call(key string) engine.Call {
-	call := engine.Call{Key: key, Weight: r.limiter.weight + len(r.cells) - len(r.limiter.rules), Effect: engine.Idempotent}
+func (r *request) call(key string, rulesWeight int) engine.Call {
+	call := engine.Call{Key: key, Weight: rulesWeight + len(r.cells) - len(r.limiter.rules), Effect: engine.Idempotent}
 	switch r.op {
 	case opTake:
 		call.Effect = engine.Once
@@ -133,13 +135,13 @@ var errUnsettled = errors.New("the clocks of the Redis nodes disagree or keep ju
 func (s *service) run(ctx context.Context, req *request) (verdict, error) {
 	atHub := req.scattered && s.engine.Slotted()
 	for range maxDetours {
-		if req.terms = req.limiter.terms; req.terms == "" {
+		if req.terms = req.limiter.terms; req.terms == nil {
 			req.terms = req.limiter.termsAt(s.now())
 		}
 		var answer verdict
 		var err error
 		if atHub {
-			answer, err = s.hub.Do(ctx, req.call(s.hubKey), *req)
+			answer, err = s.hub.Do(ctx, req.call(s.hubKey, req.limiter.hubWeight), *req)
 		} else {
 			answer, err = s.runAtHome(ctx, req)
 		}
@@ -158,7 +160,7 @@ func (s *service) run(ctx context.Context, req *request) (verdict, error) {
 			}
 			atHub = true
 		case "other_period":
-			s.clockSkew.Store(int64(time.Until(time.UnixMicro(answer.serverUS))))
+			s.clockSkew.Store(int64(time.Until(time.UnixMicro(answer.detail))))
 		default:
 			return verdict{}, outcomeError(answer.outcome)
 		}
@@ -167,7 +169,7 @@ func (s *service) run(ctx context.Context, req *request) (verdict, error) {
 }
 
 func (s *service) runAtHome(ctx context.Context, req *request) (verdict, error) {
-	call := req.call(req.cells[0])
+	call := req.call(req.cells[0], len(req.limiter.rules)+req.limiter.logs)
 	call.Group, call.Divisible = req.scriptAtHome().SHA, len(req.cells) > 1
 	if req.scattered {
 		call.Group = "scattered" // a proxy's CROSSSLOT must not hold up the others

@@ -136,7 +136,7 @@ func (r *rule) memory() time.Duration {
 	if r.Algorithm == SlidingWindow {
 		return 2 * refill
 	}
-	return refill + refill/500 + time.Millisecond // a long log dates takes a little late
+	return refill + refill/500 + time.Millisecond // a full log dates takes a little late
 }
 
 // appendTerms adds the rule as batch.lua reads it, for a call made at now.
@@ -153,10 +153,10 @@ func (r *rule) appendTerms(terms []byte, now time.Time) []byte {
 	return terms
 }
 
-// weight is the rule's share of a batch.
-func (r *rule) weight() int {
+// hubWeight is the rule's share of a batch at the hub, where a log is copied whole.
+func (r *rule) hubWeight() int {
 	if r.Algorithm == SlidingLog {
-		return 2 + int(min(r.Limit, 2000)/200)
+		return 2 + int(min(r.Limit, 4000)/400)
 	}
 	return 1
 }

@@ -3,7 +3,7 @@
 -- Key        the hub
 -- Arguments  the number of cells; for each its name, the microseconds that its
 --            loan must still last, and the loan from its home or ''; then see batch.lua
--- Reply      {the indexes of the cells that need a loan, see decide.lua}
+-- Reply      {the indexes of the cells that need a loan, see decide.lua and packed.lua}
 return function(keys, args, now)
   local count, names, needs, offers = args[1] + 0, {}, {}, {}
   for i = 1, count do
@@ -11,5 +11,5 @@ return function(keys, args, now)
   end
   local batch = require('limit.batch')
   local reply, wanted = require('limit.hub_store')(keys[1], names, needs, offers, now, batch, args, 3 * count + 2, now)
-  return { wanted, reply }
+  return { wanted, require('limit.packed')(reply) }
 end

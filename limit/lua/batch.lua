@@ -9,15 +9,18 @@
 local decide, new_rule = require('limit.decide'), require('limit.rule')
 
 return function(args, from, now)
-  local reply, first, parsed = {}, 1, {}
+  local reply, first, parsed, known = {}, 1, {}, {}
   for group = from, #args, 5 do
     local operation, text = args[group], args[group + 1]
     local rules = parsed[text]
     if not rules then
       rules = {}
       for at = 1, #text, 33 do
-        rules[#rules + 1] =
-          new_rule(string.sub(text, at, at), require('limit.binary').unpack('>I8I8I8I8', text, at + 1))
+        -- One table for equal rules lets different limiters share an open cell.
+        local terms = string.sub(text, at, at + 32)
+        known[terms] = known[terms]
+          or new_rule(string.sub(terms, 1, 1), require('limit.binary').unpack('>I8I8I8I8', terms, 2))
+        rules[#rules + 1] = known[terms]
       end
       parsed[text] = rules
     end

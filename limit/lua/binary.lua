@@ -4,14 +4,16 @@
 return rawget(_G, 'struct')
   or {
     pack = function(format, ...)
-      local numbers, bytes = { ... }, {}
+      local numbers, index, text = { ... }, 0, ''
       for width in string.gmatch(format, '[BI](%d?)') do
-        local number = table.remove(numbers, 1)
+        index = index + 1
+        local bytes = {}
         for place = (tonumber(width) or 1) - 1, 0, -1 do
-          bytes[#bytes + 1] = math.floor(number / 256 ^ place) % 256
+          bytes[#bytes + 1] = math.floor(numbers[index] / 256 ^ place) % 256
         end
+        text = text .. string.char(unpack(bytes))
       end
-      return string.char(unpack(bytes))
+      return text
     end,
     unpack = function(format, text, at)
       local numbers = {}

@@ -48,11 +48,6 @@ function cells.text(index)
   return stored[index] or nil
 end
 
--- Says why a text that was not understood cannot be used.
-function cells.obstacle(text)
-  return string.sub(text, 1, 2) == '1g' and 'gathered' or 'unreadable'
-end
-
 -- Returns the state of the cell at an index under a rule, as of now; or nil and
 -- an obstacle.
 function cells.open(index, rule)
@@ -66,11 +61,22 @@ function cells.open(index, rule)
   end
 
   -- All fields at once, as a table that grows is rehashed.
-  local state =
-    { name = name, rule = rule, used = 0, at = 0, extra = 0, free = 0, epoch = '', log = '', life = false, expires = 0 }
-  state.expires = record.read(state, text, rule, now)
+  local state = {
+    name = name,
+    rule = rule,
+    used = 0,
+    at = 0,
+    extra = 0,
+    free = 0,
+    epoch = '',
+    log = '',
+    far = false,
+    life = false,
+    expires = 0,
+  }
+  state.expires = record.read(state, name, text, rule, now)
   if not state.expires then
-    return nil, cells.obstacle(text)
+    return nil, record.obstacle(text)
   end
   if earlier and earlier.life then
     state.life = earlier.life
@@ -98,11 +104,14 @@ function cells.put(index, text, life)
 end
 
 -- Calls write(name, text, life_ms) for each changed cell; text is nil to delete it.
+-- A long log that was left in its key is updated there.
 function cells.flush(write)
   for i = 1, changed_count do
-    local name = changed[i]
-    local text, life = encode(states[name])
-    write(name, life > 0 and text or nil, ceil(life / 1000))
+    local state = states[changed[i]]
+    if not (state.far and require('limit.long_log').update(state, state.rule, now + state.life, now)) then
+      local text, life = encode(state)
+      write(state.name, life > 0 and text or nil, ceil(life / 1000))
+    end
   end
 end
 

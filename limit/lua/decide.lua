@@ -41,7 +41,7 @@ return function(reply, operation, rules, first, cost, times, now)
       obstacle = 'other_period'
     end
     if obstacle then
-      reply[length], reply[length + 1] = obstacle, now
+      reply[length], reply[length + 1], reply.has_words = obstacle, now, true
       return
     end
     states[i] = state
@@ -63,6 +63,7 @@ return function(reply, operation, rules, first, cost, times, now)
     outcome = times
   else
     outcome, details = require('limit.receipts')[operation](states, rule_count, first + rule_count, cost, now, charge)
+    reply.has_words = reply.has_words or type(outcome) == 'string'
     if not details then
       reply[length], reply[length + 1] = outcome, now
       return

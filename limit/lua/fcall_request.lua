@@ -46,7 +46,7 @@ return function(operation, cost, keys, args, from, now)
     end
   end
 
-  local rules, rule_count = {}, (last - from + 1) / 4
+  local rules, rule_count, has_log = {}, (last - from + 1) / 4, false
   if rule_count % 1 ~= 0 or rule_count < 1 or rule_count > MAX_RULES then
     return invalid('give from 1 to 16 rules, of four arguments each')
   end
@@ -55,7 +55,7 @@ return function(operation, cost, keys, args, from, now)
     if not rule then
       return invalid(problem)
     end
-    rules[i] = rule
+    rules[i], has_log = rule, has_log or rule.algorithm.has_log
   end
   if operation == 'take' and #names == 2 * rule_count then
     operation = 'take_once'
@@ -79,7 +79,8 @@ return function(operation, cost, keys, args, from, now)
     local terms = require('limit.binary').pack('>BI8I8I8I8', 0, rule.limit, rule.window, rule.capacity, rule.ends or 0)
     reply = require('limit.take_one')(rule.algorithm, names, { operation, terms, cost, 1, 1 }, now)
   else
-    require('limit.home_store')(names, now, require('limit.decide'), reply, operation, rules, 1, cost, 1, now)
+    local decide = require('limit.decide')
+    require('limit.home_store')(names, has_log, now, decide, reply, operation, rules, 1, cost, 1, now)
   end
 
   if #reply > 2 then

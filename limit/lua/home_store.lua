@@ -2,8 +2,8 @@
 local cells, digits = require('limit.cells'), require('limit.digits')
 local call = redis.call
 
-return function(keys, now, work, ...)
-  cells.begin(keys, call('MGET', unpack(keys)), now)
+return function(keys, has_log, now, work, ...)
+  cells.begin(keys, has_log and require('limit.long_log').read_all(keys) or call('MGET', unpack(keys)), now)
   local reply = work(...)
   -- Deletes come last: after any write, a full Redis would let the others pass.
   local unwanted

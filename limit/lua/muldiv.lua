@@ -7,6 +7,9 @@ return function(a, b, c)
     return (product - remainder) / c, remainder
   end
   -- Long multiplication in binary, with both numbers kept as multiples of c.
+  if a < b then
+    a, b = b, a -- a step for each bit of b
+  end
   local quotient, remainder = 0, 0
   local a_remainder = a % c
   local a_quotient = (a - a_remainder) / c

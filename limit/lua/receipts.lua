@@ -14,7 +14,7 @@ local function read_all(rule_count, first, now)
     if text then
       local kind, units, expires, mark, epoch = string.match(text, '^1([tr])(%d+) (%d+) (%d+) (%x*)$')
       if not kind then
-        return nil, cells.obstacle(text)
+        return nil, require('limit.record').obstacle(text)
       end
       if expires + 0 > now then
         found[i] = { refunded = kind == 'r', units = units + 0, expires = expires + 0, mark = mark + 0, epoch = epoch }

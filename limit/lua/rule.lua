@@ -3,6 +3,7 @@
 --
 -- An algorithm works on a state (see record.lua), and has:
 --   kind, grows                          its letter as a byte; whether each take makes a state last longer
+--   has_log                              whether its states have entries (see entries.lua)
 --   advance(state, rule, now)            brings it to now, and sets state.free
 --   fits_at(state, rule, cost)           when a cost above state.free will fit
 --   give_back(state, rule, units, mark)  undoes a take; returns the units that still counted

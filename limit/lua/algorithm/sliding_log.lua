@@ -1,68 +1,60 @@
--- log    an entry for each take, oldest first: its time and the running total
---        before it, in hexadecimal of a fixed width, so that it can be bisected
+-- log    an entry (see entries.lua) for each take: its time, and the running total before it
 -- extra  the running total after the last entry, whose time is `at`
 -- used   the units of all entries
-local TIME_WIDTH, ENTRY_WIDTH, ENTRY_FORMAT = 13, 24, '%013x%011x'
-local TOTAL_WRAPS_AT = 16 ^ 11
--- Past this many entries, takes are dated up to 1/1000 of the window late and
--- share an entry. That bounds the log and never admits more than the limit.
-local EXACT_ENTRIES = 1000
+local entries = require('limit.entries')
+local count, get, encode = entries.count, entries.get, entries.encode
 
-local log = { kind = 108, grows = true } -- "l"
+local TOTAL_WRAPS_AT = 2 ^ 44
+-- A log must be bounded, as a limit can be 10^12. Past this many entries, takes are
+-- dated up to a thousandth of the window late, and so share a thousand more.
+local MAX_ENTRIES = 100000
 
-local function time_of(state, entry)
-  local offset = (entry - 1) * ENTRY_WIDTH
-  return tonumber(string.sub(state.log, offset + 1, offset + TIME_WIDTH), 16)
-end
-
-local function total_before(state, entry)
-  local offset = (entry - 1) * ENTRY_WIDTH
-  return tonumber(string.sub(state.log, offset + TIME_WIDTH + 1, offset + ENTRY_WIDTH), 16) or state.extra
-end
-
-local function units_from(state, entry)
-  return (state.extra - total_before(state, entry)) % TOTAL_WRAPS_AT
-end
+local log = { kind = 108, grows = true, has_log = true } -- "l"
 
 -- Returns the first entry that passes a test which all later ones pass too, or
--- the place after the last.
+-- the place after the last; and the units from there on.
 local function first_entry(state, passes)
-  local low, high = 1, #state.log / ENTRY_WIDTH + 1
+  local low, high, middle, units = 1, count(state) + 1, 1, 0 -- it is usually the oldest
   while low < high do
-    local middle = math.floor((low + high) / 2)
-    if passes(middle) then
-      high = middle
+    local time, total = get(state, middle)
+    local units_from = (state.extra - total) % TOTAL_WRAPS_AT
+    if passes(time, units_from) then
+      high, units = middle, units_from
     else
       low = middle + 1
     end
+    middle = math.floor((low + high) / 2)
   end
-  return low
+  return low, units
+end
+
+local function first_after(state, moment)
+  return first_entry(state, function(time)
+    return time > moment
+  end)
 end
 
 function log.advance(state, rule, now)
-  if state.log == '' and state.used > 0 then -- another algorithm counted them
-    state.log, state.extra = string.format(ENTRY_FORMAT, state.at, 0), state.used
+  if state.used > 0 and count(state) == 0 then -- another algorithm counted them
+    state.log, state.extra = encode(state.at, 0), state.used
   end
-  local expired_at = now - rule.window
-  if state.log ~= '' and time_of(state, 1) <= expired_at then
-    local oldest = first_entry(state, function(entry)
-      return time_of(state, entry) > expired_at
-    end)
-    state.log = string.sub(state.log, (oldest - 1) * ENTRY_WIDTH + 1)
+  local oldest, used = first_after(state, now - rule.window)
+  if oldest > 1 then
+    entries.drop_oldest(state, oldest - 1)
   end
-  state.used = units_from(state, 1)
-  if state.used == 0 then
-    state.at, state.extra, state.epoch, state.log = now, 0, '', ''
+  if used == 0 then
+    state.at, state.extra, state.epoch, state.log, state.far = now, 0, '', '', false
   end
-  state.free = rule.limit - state.used
+  state.used, state.free = used, rule.limit - used
 end
 
 function log.charge(state, rule, units, now)
-  if #state.log >= EXACT_ENTRIES * ENTRY_WIDTH then
-    now = now + -now % math.ceil(rule.window / EXACT_ENTRIES)
+  local length = count(state)
+  if length >= MAX_ENTRIES then
+    now = now + -now % math.ceil(rule.window / 1000)
   end
-  if now > state.at or state.log == '' then
-    state.at, state.log = now, state.log .. string.format(ENTRY_FORMAT, now, state.extra)
+  if now > state.at or length == 0 then
+    state.at, state.log = now, state.log .. encode(now, state.extra)
   end
   state.extra = (state.extra + units) % TOTAL_WRAPS_AT
 end
@@ -71,29 +63,28 @@ function log.fits_at(state, rule, cost)
   if cost == rule.limit then
     return state.at + rule.window
   end
-  local first_kept = first_entry(state, function(entry)
-    return units_from(state, entry) + cost <= rule.limit
+  local first_kept = first_entry(state, function(_, units_from)
+    return units_from + cost <= rule.limit
   end)
-  return time_of(state, first_kept - 1) + rule.window
+  return get(state, first_kept - 1) + rule.window
 end
 
 function log.give_back(state, _, units, mark)
-  local entries = #state.log / ENTRY_WIDTH
-  local taken = first_entry(state, function(entry)
-    return time_of(state, entry) >= mark
-  end)
-  if taken > entries or time_of(state, taken) ~= mark then
+  local taken, units_from = first_after(state, mark - 1)
+  local later, units_later = first_after(state, mark)
+  if taken == later then
     return 0
   end
-  local emptied = units_from(state, taken) - units_from(state, taken + 1) == units
-  local parts = { string.sub(state.log, 1, (emptied and taken - 1 or taken) * ENTRY_WIDTH) }
-  for entry = taken + 1, entries do
-    local total = (total_before(state, entry) - units) % TOTAL_WRAPS_AT
-    parts[#parts + 1] = string.format(ENTRY_FORMAT, time_of(state, entry), total)
+  entries.load(state)
+  local kept = units_from - units_later == units and taken - 1 or taken
+  local parts = { string.sub(state.log, 1, kept * entries.SIZE) }
+  for entry = later, count(state) do
+    local time, total = get(state, entry)
+    parts[#parts + 1] = encode(time, (total - units) % TOTAL_WRAPS_AT)
   end
   state.log, state.extra, state.used = table.concat(parts), (state.extra - units) % TOTAL_WRAPS_AT, state.used - units
   if state.log ~= '' then
-    state.at = time_of(state, #state.log / ENTRY_WIDTH)
+    state.at = get(state, count(state))
   end
   return units
 end

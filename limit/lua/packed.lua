@@ -1,0 +1,16 @@
+-- Turns a reply of decide.lua into a list of one text, with 8 bytes for each number,
+-- which is several times cheaper to send and to read than as many values. A word
+-- follows the text, and stands in it as its place among the words, negated.
+local pack = require('limit.binary').pack
+
+return function(reply)
+  local packed = { '' }
+  for i = 1, reply.has_words and #reply or 0 do
+    if type(reply[i]) == 'string' then
+      packed[#packed + 1] = reply[i]
+      reply[i] = 1 - #packed
+    end
+  end
+  packed[1] = pack('>' .. string.rep('I8', #reply), unpack(reply))
+  return packed
+end
