@@ -33,7 +33,7 @@ var algorithms = map[Algorithm]*luaAlgorithm{
 	TokenBucket:   {'b', scripts.Script("take.token_bucket")},
 	FixedWindow:   {'f', scripts.Script("take.fixed_window")},
 	SlidingWindow: {'w', scripts.Script("take.sliding_window")},
-	SlidingLog:    {'l', scripts.Script("take.sliding_log")},
+	SlidingLog:    {'l', homeScript},
 }
 
 // service is what all limiters and counters of one Client share, so that they

@@ -22,7 +22,7 @@ local function wait(state, cost)
   elseif cost > rule.capacity then
     return -1
   end
-  return rule.algorithm.fits_at(state, rule, cost) - now
+  return rule.algorithm.fits_at(rule, cost, state.used, state.at, state.extra, state) - now
 end
 cells.wait = wait
 

@@ -74,7 +74,7 @@ return function(operation, cost, keys, args, from, now)
       needs[i] = input.loan_needed(rules[(i - 1) % rule_count + 1])
     end
     require('limit.hub_store')(keys[1], names, needs, offers, now, decide, reply, operation, rules, 1, cost, 1, now)
-  elseif operation == 'take' and rule_count == 1 then
+  elseif operation == 'take' and rule_count == 1 and not has_log then
     local rule = rules[1]
     local terms = require('limit.binary').pack('>BI8I8I8I8', 0, rule.limit, rule.window, rule.capacity, rule.ends or 0)
     reply = require('limit.take_one')(rule.algorithm, names, { operation, terms, cost, 1, 1 }, now)

@@ -3,16 +3,12 @@ local record, entries, digits = require('limit.record'), require('limit.entries'
 
 local long_log = {}
 
--- Returns a key's text up to record.CUT_AT bytes or, as MGET does, false if it has none.
-function long_log.read(key)
-  local text = redis.pcall('GETRANGE', key, '0', digits(record.CUT_AT - 1))
-  return type(text) == 'string' and text ~= '' and text
-end
-
+-- Is MGET, with each text cut at record.CUT_AT bytes.
 function long_log.read_all(keys)
-  local texts = {}
+  local texts, last = {}, digits(record.CUT_AT - 1)
   for i = 1, #keys do
-    texts[i] = long_log.read(keys[i])
+    local text = redis.pcall('GETRANGE', keys[i], '0', last)
+    texts[i] = type(text) == 'string' and text ~= '' and text
   end
   return texts
 end

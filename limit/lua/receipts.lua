@@ -2,7 +2,7 @@
 -- makes a repeat harmless and a refund possible.
 --
 -- Both operations return an outcome and a number for each rule, or an obstacle alone.
-local cells = require('limit.cells')
+local cells, record = require('limit.cells'), require('limit.record')
 
 -- Even under a short window, a receipt outlasts the engine's resending.
 local SHORTEST_LIFE_US = 10 * 1000000
@@ -14,7 +14,7 @@ local function read_all(rule_count, first, now)
     if text then
       local kind, units, expires, mark, epoch = string.match(text, '^1([tr])(%d+) (%d+) (%d+) (%x*)$')
       if not kind then
-        return nil, require('limit.record').obstacle(text)
+        return nil, record.obstacle(text)
       end
       if expires + 0 > now then
         found[i] = { refunded = kind == 'r', units = units + 0, expires = expires + 0, mark = mark + 0, epoch = epoch }
@@ -54,7 +54,7 @@ function receipts.take_once(states, rule_count, first, cost, now, charge)
   for _, i in ipairs(unpaid) do
     local state, rule = states[i], states[i].rule
     charge(state, cost, now)
-    -- A state loses its epoch when it empties or is reset, which voids its receipts.
+    -- The epoch ties receipts to this count, and ends when it empties or is reset.
     if state.epoch == '' then
       state.epoch = string.sub(redis.sha1hex(string.format('%d', now) .. cells.name(first + i - 1)), 1, 8)
     end
@@ -85,7 +85,7 @@ function receipts.refund(states, rule_count, first, units, now)
     elseif receipt then
       if receipt.epoch == state.epoch then
         given[i] = rule.algorithm.give_back(state, rule, units > 0 and units or receipt.units, receipt.mark)
-        rule.algorithm.advance(state, rule, now)
+        record.advance(state, rule, now)
         cells.keep(state, cells.wait(state, rule.capacity))
       end
       write(first + i - 1, 'r', given[i], receipt.expires, 0, '', now)

@@ -10,7 +10,16 @@ local NO_EPOCH = '        '
 -- No whole record has this length, so a text that has was cut short by long_log.lua.
 local CUT_AT = HEAD_SIZE + 64 * 13 + 1
 
-local record = { SIZE = SIZE, CUT_AT = CUT_AT }
+local record = { FORMAT = FORMAT, VERSION = VERSION, SIZE = SIZE, CUT_AT = CUT_AT }
+
+-- Brings a state to now. One that empties loses its epoch, which voids its receipts.
+function record.advance(state, rule, now)
+  state.used, state.at, state.extra, state.free =
+    rule.algorithm.advance(rule, now, state.used, state.at, state.extra, state)
+  if state.free == rule.capacity then
+    state.epoch = ''
+  end
+end
 
 -- Fills in a state from the text of its key, or as unused if there is none, and
 -- brings it to now. Returns when the key expires, or nil if the text is something else.
@@ -42,7 +51,7 @@ function record.read(state, key, text, rule, now)
     end
   end
   state.used, state.at, state.extra = used, at, extra
-  algorithm.advance(state, rule, now)
+  record.advance(state, rule, now)
   return expires
 end
 

@@ -1,11 +1,14 @@
 -- Makes a rule from its algorithm's letter. Times are in microseconds; ends is 0
 -- unless the rule is a calendar period.
 --
--- An algorithm works on a state (see record.lua), and has:
---   kind, grows                          its letter as a byte; whether each take makes a state last longer
+-- A count is three numbers, `used`, `at` and `extra`, to which each algorithm gives
+-- a meaning. A state (see record.lua) holds them; only a log needs more of it.
+--   advance(rule, now, used, at, extra, state)   returns the three as of now, and the units that are free
+--   fits_at(rule, cost, used, at, extra, state)  when a cost above the free units will fit
+--
+-- An algorithm also has:
+--   kind, grows                          its letter as a byte; whether each take makes a count last longer
 --   has_log                              whether its states have entries (see entries.lua)
---   advance(state, rule, now)            brings it to now, and sets state.free
---   fits_at(state, rule, cost)           when a cost above state.free will fit
 --   give_back(state, rule, units, mark)  undoes a take; returns the units that still counted
 --   mark(state, rule)                    names the last take; state.at if missing
 --   charge(state, rule, units, now)      does what a take needs besides adding to state.used

@@ -4,19 +4,16 @@
 -- which gives the time that it `ends`.
 local fixed = { kind = 102 } -- "f"
 
-function fixed.advance(state, rule, now)
-  local begins = rule.ends and rule.ends - rule.window
-  if state.at < (begins or now - rule.window + 1) then
-    state.used = 0
+function fixed.advance(rule, now, used, at)
+  local ends = rule.ends
+  if used == 0 or at < (ends or now + 1) - rule.window then
+    return 0, now, 0, rule.limit
   end
-  if state.used == 0 then
-    state.at, state.epoch = now, ''
-  end
-  state.free = rule.limit - state.used
+  return used, at, 0, rule.limit - used
 end
 
-function fixed.fits_at(state, rule)
-  return rule.ends or state.at + rule.window
+function fixed.fits_at(rule, _, _, at)
+  return rule.ends or at + rule.window
 end
 
 function fixed.give_back(state, _, units)

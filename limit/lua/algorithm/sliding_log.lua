@@ -9,7 +9,7 @@ local TOTAL_WRAPS_AT = 2 ^ 44
 -- dated up to a thousandth of the window late, and so share a thousand more.
 local MAX_ENTRIES = 100000
 
-local log = { kind = 108, grows = true, has_log = true } -- "l"
+local log = { kind = 108, has_log = true } -- "l"
 
 -- Returns the first entry that passes a test which all later ones pass too, or
 -- the place after the last; and the units from there on.
@@ -34,18 +34,18 @@ local function first_after(state, moment)
   end)
 end
 
-function log.advance(state, rule, now)
-  if state.used > 0 and count(state) == 0 then -- another algorithm counted them
-    state.log, state.extra = encode(state.at, 0), state.used
+function log.advance(rule, now, stored_used, at, _, state)
+  if stored_used > 0 and count(state) == 0 then -- another algorithm counted them
+    state.log, state.extra = encode(at, 0), stored_used
   end
   local oldest, used = first_after(state, now - rule.window)
   if oldest > 1 then
     entries.drop_oldest(state, oldest - 1)
   end
   if used == 0 then
-    state.at, state.extra, state.epoch, state.log, state.far = now, 0, '', '', false
+    return 0, now, 0, rule.limit
   end
-  state.used, state.free = used, rule.limit - used
+  return used, at, state.extra, rule.limit - used
 end
 
 function log.charge(state, rule, units, now)
@@ -59,9 +59,9 @@ function log.charge(state, rule, units, now)
   state.extra = (state.extra + units) % TOTAL_WRAPS_AT
 end
 
-function log.fits_at(state, rule, cost)
+function log.fits_at(rule, cost, _, at, _, state)
   if cost == rule.limit then
-    return state.at + rule.window
+    return at + rule.window
   end
   local first_kept = first_entry(state, function(_, units_from)
     return units_from + cost <= rule.limit

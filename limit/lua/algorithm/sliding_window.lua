@@ -4,24 +4,24 @@ local muldiv = require('limit.muldiv')
 
 local sliding = { kind = 119 } -- "w"
 
-function sliding.advance(state, rule, now)
+function sliding.advance(rule, now, used, at, extra)
   local window = rule.window
-  if now >= state.at + 2 * window then
-    state.used, state.extra = 0, 0
-  elseif now >= state.at + window then
-    state.at, state.used, state.extra = state.at + window, 0, state.used
+  if now >= at + 2 * window then
+    used, extra = 0, 0
+  elseif now >= at + window then
+    at, used, extra = at + window, 0, used
   end
-  if state.used + state.extra == 0 then
-    state.at, state.epoch = now, ''
+  if used + extra == 0 then
+    at = now
   end
-  local faded = muldiv(state.extra, math.max(now - state.at, 0), window)
-  state.free = rule.limit - state.used - (state.extra - faded)
+  local faded = muldiv(extra, now > at and now - at or 0, window)
+  return used, at, extra, rule.limit - used - (extra - faded)
 end
 
-function sliding.fits_at(state, rule, cost)
-  local ends, fading, room = state.at + rule.window, state.extra, rule.limit - cost - state.used
+function sliding.fits_at(rule, cost, used, at, extra)
+  local ends, fading, room = at + rule.window, extra, rule.limit - cost - used
   if room < 0 then
-    ends, fading, room = ends + rule.window, state.used, rule.limit - cost
+    ends, fading, room = ends + rule.window, used, rule.limit - cost
   end
   return ends - muldiv(room, rule.window, fading)
 end
