@@ -1,7 +1,6 @@
 package limit
 
 import (
-	"encoding/binary"
 	"iter"
 	"slices"
 	"time"
@@ -108,63 +107,45 @@ func encodeGroups(cmd *engine.Command, reqs []request) {
 	flush()
 }
 
-// numbers is the text of packed.lua.
-type numbers string
-
-const numberSize = 8
-
-func (n numbers) at(index int) int64 {
-	return int64(binary.BigEndian.Uint64([]byte(n[index*numberSize:][:numberSize]))) //nolint:gosec // Two's complement.
-}
-
 func decodeVerdicts(reply any, reqs []request, verdicts []verdict) error {
-	parts, _ := reply.([]any)
-	if len(parts) == 0 {
-		return engine.BadReply(reply)
-	}
-	text, _ := parts[0].(string)
 	ruleCount := 0
 	for i := range reqs {
 		ruleCount += len(reqs[i].limiter.rules)
 	}
-	values, statuses := numbers(text), make([]RuleStatus, ruleCount)
+	values, statuses := newPacked(reply), make([]RuleStatus, ruleCount)
 
 	for run := range runs(reqs) {
-		if len(values) < numberSize || values.at(0) <= -int64(len(parts)) {
-			return engine.BadReply(reply)
-		}
-		outcome, passed := "", values.at(0)
-		if passed < 0 {
-			outcome, _ = parts[-passed].(string)
-		}
+		outcome := values.word()
 		width := len(run[0].limiter.rules)
 		size := 1 + 3*width
 		if outcome != "" && outcome != "replayed" {
 			size = 2
 		}
-		if len(values) < size*numberSize {
+		if values.len() < size {
 			return engine.BadReply(reply)
 		}
+		passed := values.number(0)
 		for i := range run {
 			v := &verdicts[i]
 			v.outcome, v.passed = outcome, int64(i) < passed || outcome == "replayed"
 			if size == 2 {
-				v.detail = values.at(1)
+				v.detail = values.number(1)
 				continue
 			}
 			v.rules, statuses = statuses[:width:width], statuses[width:]
-			v.readRules(&run[i], values[numberSize:], max(passed-1-int64(i), 0))
+			v.readRules(&run[i], &values, max(passed-1-int64(i), 0))
 		}
-		values, verdicts = values[size*numberSize:], verdicts[len(run):]
+		values.skip(size)
+		verdicts = verdicts[len(run):]
 	}
 	return nil
 }
 
 // readRules fills in the statuses from numbers that describe the end of a run,
 // in which more requests passed after this one.
-func (v *verdict) readRules(req *request, values numbers, passedAfter int64) {
+func (v *verdict) readRules(req *request, values *packed, passedAfter int64) {
 	for i := range v.rules {
-		remaining, detail, resetUS := values.at(3*i), values.at(3*i+1), values.at(3*i+2)
+		remaining, detail, resetUS := values.number(3*i+1), values.number(3*i+2), values.number(3*i+3)
 		status := &v.rules[i]
 		status.Name, status.Remaining = req.limiter.rules[i].Name, remaining
 		status.ResetAfter = time.Duration(resetUS) * time.Microsecond

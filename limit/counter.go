@@ -144,15 +144,13 @@ var counterOp = engine.Op[counterRequest, counterReply]{
 		}
 	},
 	Decode: func(reply any, _ []counterRequest, replies []counterReply) error {
-		values, _ := reply.([]any)
-		if len(values) != 4*len(replies) {
+		values := newPacked(reply)
+		if values.len() != 4*len(replies) {
 			return engine.BadReply(reply)
 		}
 		for i := range replies {
-			code, _ := values[4*i].(string)
-			high, _ := values[4*i+1].(int64)
-			low, _ := values[4*i+2].(int64)
-			lifeUS, _ := values[4*i+3].(int64)
+			code, high, low, lifeUS := values.word(), values.number(1), values.number(2), values.number(3)
+			values.skip(4)
 			value := high*1e9 + low // near MinInt64 the product wraps, and the sum wraps back
 			count := Count{Value: value, ExpiresAfter: time.Duration(lifeUS) * time.Microsecond, Replayed: code == "replayed"}
 			replies[i] = counterReply{code: code, count: count}

@@ -86,3 +86,20 @@ func TestARefundLeavesOutWhatHasComeBack(t *testing.T) {
 		equal(f, "remaining after a refund to the window before", f.remaining(sliding, "k"), 4)
 	})
 }
+
+func TestARefundUnderAChangedWindowLeavesNoNegativeCount(t *testing.T) {
+	everywhere(t, func(f *fixture) {
+		window := func(length time.Duration) *limit.Limiter {
+			return f.limiter(limit.Rule{Name: "r", Algorithm: limit.SlidingWindow, Limit: 10, Window: length})
+		}
+		f.take(window(time.Hour), "k", 5, limit.ID("a"))
+		f.advance(time.Hour)
+		f.take(window(time.Hour), "k", 1)
+		f.advance(30 * time.Minute)
+		half := window(30 * time.Minute)
+		f.take(half, "k", 2)
+		longer := window(90 * time.Minute)
+		f.refund(longer, "k", "a", 0)
+		equal(f, "remaining", f.remaining(longer, "k"), 8)
+	})
+}

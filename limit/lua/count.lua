@@ -3,11 +3,11 @@
 -- Keys       a counter for each request
 -- Arguments  for each run of like requests: "get", "reset" or, for an add,
 --            "MIN MAX TTL_US ID_LIFE_US"; the delta; the id or ''; how many requests
--- Reply      four values for each request: see counters.lua
+-- Reply      four values for each request: see counters.lua and packed.lua
 local counters = require('limit.counters')
 
 return function(keys, args, now)
-  local reply, index = {}, 0
+  local reply, index, has_words = {}, 0, false
   for run = 1, #args, 4 do
     local operation, id, terms = counters[args[run]], args[run + 2], nil
     if not operation then
@@ -17,13 +17,15 @@ return function(keys, args, now)
     for _ = 1, args[run + 3] + 0 do
       local code, high, low, life = operation(keys[index + 1], now, terms, id)
       local at = 4 * index
-      reply[at + 1] = code == 'ok' and 0 or code -- a number is cheaper to send and to read
+      reply[at + 1] = code == 'ok' and 0 or code
       reply[at + 2] = high
       reply[at + 3] = low
       reply[at + 4] = life
+      has_words = has_words or code ~= 'ok'
       index = index + 1
     end
   end
   counters.flush(now)
-  return reply
+  reply.has_words = has_words
+  return require('limit.packed')(reply)
 end

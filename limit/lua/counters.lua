@@ -5,7 +5,7 @@
 -- Operations return a code, the value's two parts, and the microseconds until the
 -- counter ends (0 if never). Nothing is written until flush.
 local int64, binary = require('limit.int64'), require('limit.binary')
-local less, call = int64.less, redis.call
+local less, carry, call, try_call = int64.less, int64.carry, redis.call, redis.pcall
 
 local FORMAT, SIZE, VERSION = '>BI5I4I7I4', 21, 49
 local HIGH_BIAS = 1e10 -- keeps the stored part positive
@@ -28,7 +28,7 @@ local function open(key, now)
     return counter
   end
   -- One key of the wrong type must not fail its neighbours in the batch.
-  local text = redis.pcall('HGET', key, 'value')
+  local text = try_call('HGET', key, 'value')
   local version, high, low, ends, generation = not text and VERSION, HIGH_BIAS, 0, 0, 0
   if text and #text == SIZE then
     version, high, low, ends, generation = binary.unpack(FORMAT, text)
@@ -114,7 +114,7 @@ function counters.add(key, now, terms, id)
     end
   end
 
-  local high, low = int64.carry(counter.high + terms.high, counter.low + terms.low)
+  local high, low = carry(counter.high + terms.high, counter.low + terms.low)
   if
     terms.high < 0 and less(high, low, terms.bound_high, terms.bound_low)
     or terms.high >= 0 and terms.high + terms.low > 0 and less(terms.bound_high, terms.bound_low, high, low)

@@ -1,6 +1,6 @@
--- Turns a reply of decide.lua into a list of one text, with 8 bytes for each number,
--- which is several times cheaper to send and to read than as many values. A word
--- follows the text, and stands in it as its place among the words, negated.
+-- Turns a list of whole numbers into a list of one text, with 8 bytes for each number,
+-- which is several times cheaper to send and to read than as many values. If the
+-- list `has_words`, each follows the text, and stands in it as its place, negated.
 local pack = require('limit.binary').pack
 
 return function(reply)

@@ -31,6 +31,7 @@ function sliding.give_back(state, rule, units, mark)
   if not count then
     return 0
   end
+  units = math.min(units, state[count]) -- under a changed window, the mark can match another one
   state[count] = state[count] - units
   return units
 end
