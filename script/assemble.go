@@ -23,6 +23,9 @@ const maxSteps = 10_000
 func (s *Script) assemble(options DebugOptions, timed bool) *lua.Script {
 	tokens := slices.DeleteFunc(slices.Collect(s.text.Tokens()), func(t source.Token) bool { return t.Kind == source.Comment })
 	head := opening(s.text)
+	if s.mode(options) != "" && slices.ContainsFunc(tokens, reachesGlobals) {
+		head += "local " + strings.Join(waysToGlobals, ", ") + " = redis.stand_ins(redis) "
+	}
 	body := strings.TrimSuffix(head+markReturns(s.text, tokens), "\n")
 
 	var w strings.Builder
@@ -49,6 +52,11 @@ func (s *Script) assemble(options DebugOptions, timed bool) *lua.Script {
 	wrapped.Timed = timed
 	return wrapped
 }
+
+// waysToGlobals would hand a script the unguarded redis. lua/guard.lua replaces them, in this order.
+var waysToGlobals = []string{"_G", "getfenv", "load", "loadstring"}
+
+func reachesGlobals(t source.Token) bool { return slices.Contains(waysToGlobals, t.Text) }
 
 // mode is the guard's mode, or empty if the script runs unguarded.
 func (s *Script) mode(options DebugOptions) string {

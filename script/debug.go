@@ -41,7 +41,7 @@ func (s *Script) Debug(ctx context.Context, options DebugOptions, keys []string,
 	if !ok {
 		variant, _ = s.debugVariants.LoadOrStore(options, s.assemble(options, s.header.Idempotent))
 	}
-	wrapped := variant.(*lua.Script) //nolint:forcetypeassert // The map holds nothing else.
+	wrapped := variant.(*lua.Script)
 
 	var report Report
 	value, err := s.send(ctx, wrapped, keys, args)

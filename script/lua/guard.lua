@@ -111,9 +111,24 @@ local function guarded_call(...)
   return reply
 end
 
+-- Returns what a script gets for _G, getfenv, load and loadstring.
+local function stand_ins(api)
+  local globals = { redis = api, server = api }
+  globals._G = globals
+  for _, name in ipairs({ 'getfenv', 'load', 'loadstring' }) do
+    globals[name] = function()
+      refuse(name .. ' could make writes that are not recorded')
+    end
+  end
+  for name, value in pairs(_G) do
+    globals[name] = globals[name] or value
+  end
+  return globals, globals.getfenv, globals.load, globals.loadstring
+end
+
 -- Most scripts use nothing but call, so the rest is made on demand.
 local function rest_of_api(api, field)
-  local value = redis[field]
+  local value = field == 'stand_ins' and stand_ins or redis[field]
   if field == 'pcall' then
     value = function(...)
       local ok, reply = pcall(guarded_call, ...)
