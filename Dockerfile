@@ -13,12 +13,12 @@ RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make build VERSION="$VERSION" \
 
 FROM scratch
 COPY --from=build /rootfs /
-COPY --from=build /usr/local/go/lib/time/zoneinfo.zip /
-ENV ZONEINFO=/zoneinfo.zip
 USER 65532:65532
-# A SQLite ledger with a relative path lands here: mount a named volume on it.
-WORKDIR /data
+# This user cannot write to /, so the ledger must be named in STOCKADE_DB and is
+# never made by accident in a container that is thrown away. SQLite goes in /data.
+WORKDIR /
 VOLUME /data
+ENV STOCKADE_LISTEN=:8080
 EXPOSE 8080
 ENTRYPOINT ["/stockade"]
-CMD ["serve", "--listen", ":8080"]
+CMD ["serve"]
