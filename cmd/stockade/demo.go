@@ -19,10 +19,10 @@ import (
 )
 
 type demoCmd struct {
-	Stock  wholeNumber `default:"100" placeholder:"N" help:"Units for sale. Default: 100."`
-	Buyers wholeNumber `default:"100000" placeholder:"N" help:"Buyers, who each want one. Default: 100000."`
-	AtOnce wholeNumber `default:"10000" placeholder:"N" help:"Buyers at a time. Default: 10000."`
-	Serve  bool        `help:"Serve the HTTP API and the console instead, with made-up traffic."`
+	Stock  int64 `default:"100" placeholder:"N" help:"Units for sale. Default: 100."`
+	Buyers int64 `default:"100000" placeholder:"N" help:"Buyers, who each want one. Default: 100000."`
+	AtOnce int64 `default:"10000" placeholder:"N" help:"Buyers at a time. Default: 10000."`
+	Serve  bool  `help:"Serve the HTTP API and the console instead, with made-up traffic."`
 
 	Server serveFlags `embed:"" group:"With --serve:"`
 }
@@ -61,7 +61,7 @@ func (c *demoCmd) Run(ctx context.Context, a *app, command *kong.Context) error 
 	if c.Serve {
 		return c.serve(ctx, a, typed(command, "redis"))
 	}
-	crowd := demo.Crowd{Stock: int64(c.Stock), Buyers: int64(c.Buyers), AtOnce: int64(c.AtOnce)}
+	crowd := demo.Crowd{Stock: c.Stock, Buyers: c.Buyers, AtOnce: c.AtOnce}
 	if err := crowd.Validate(); err != nil {
 		return err
 	}

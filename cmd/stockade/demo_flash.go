@@ -94,10 +94,3 @@ func (r *demoResult) printProof(w io.Writer) {
 		fmt.Fprintln(w, "\nThe proof failed. That is a fault in Stockade; please report it with this output.")
 	}
 }
-
-func plural(count int64, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(count) + " " + noun
-}

@@ -93,5 +93,5 @@ func printReport(w io.Writer, report doctor.Report) {
 	if !report.Ready {
 		verdict = "Not ready for a sale"
 	}
-	fmt.Fprintf(w, "\n%s: %s, %s.\n", verdict, countOf(counts[doctor.Danger], "danger"), countOf(counts[doctor.Warning], "warning"))
+	fmt.Fprintf(w, "\n%s: %s, %s.\n", verdict, plural(counts[doctor.Danger], "danger"), plural(counts[doctor.Warning], "warning"))
 }

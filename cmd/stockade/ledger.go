@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -31,7 +32,9 @@ func (a *app) ledgerFileMissing() bool {
 // openLedger is for commands that create sales: it makes a missing SQLite file.
 func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {
 	l, err := ledgerdsn.Open(ctx, a.dsn(), ledger.Config{})
-	if err != nil {
+	if errors.Is(err, stockade.ErrUnavailable) && a.ledgerFileMissing() {
+		return nil, fmt.Errorf("%w; set --db or STOCKADE_DB to a database, or to a file in a directory that this user can write", err)
+	} else if err != nil {
 		return nil, err
 	}
 	// It closes last, so that clients can finish their commits.
@@ -45,7 +48,7 @@ func (a *app) existingLedger(ctx context.Context) (*ledger.Ledger, error) {
 	case !a.ledgerFileMissing():
 		return a.openLedger(ctx)
 	case a.DB == "":
-		return nil, nil //nolint:nilnil // Sales that are redis-only need none.
+		return nil, nil // redis-only sales need none
 	}
 	return nil, engine.Invalidf("the ledger %q does not exist; check --db or STOCKADE_DB", a.DB)
 }

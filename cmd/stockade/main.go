@@ -9,13 +9,14 @@ import (
 	"os/signal"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	_ "time/tzdata" // calendar windows must work where the system has no zone files
 
 	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/salefile"
 )
 
@@ -56,12 +57,13 @@ func run() int {
 		kong.Bind(&cli.app),
 	)
 	args := os.Args[1:]
-	if len(args) == 0 {
-		args = []string{"--help"}
+	if len(args) == 0 || args[0] == "help" {
+		args = slices.Concat(args[min(1, len(args)):], []string{"--help"})
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "stockade: %v (see --help)\n", err)
+		cli.JSON = slices.Contains(args, "--json") // the parser may not have come that far
+		cli.report(engine.NewError(engine.ErrInvalid, "invalid", fmt.Sprintf("%v (see %s)", err, helpFor(err))))
 		return exitUsage
 	}
 	err = command.Run()
@@ -75,6 +77,14 @@ func run() int {
 	return exitCode(err)
 }
 
+// helpFor names the help of the command that could not be parsed.
+func helpFor(err error) string {
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context.Selected() != nil {
+		return failure.Context.Selected().FullPath() + " --help"
+	}
+	return "stockade --help"
+}
+
 // decodeDecimal reads a whole number. kong's own way would take 010 for 8.
 func decodeDecimal(ctx *kong.DecodeContext, target reflect.Value) error {
 	text := fmt.Sprint(ctx.Scan.Pop().Value)
@@ -84,29 +94,6 @@ func decodeDecimal(ctx *kong.DecodeContext, target reflect.Value) error {
 	}
 	target.SetInt(number)
 	return nil
-}
-
-const (
-	exitRefused     = 1
-	exitUsage       = 2
-	exitUnreachable = 3
-)
-
-// exitStatus ends the program with a code, after a command has said why itself.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
-func exitCode(err error) int {
-	switch {
-	case err == nil:
-		return 0
-	case errors.Is(err, stockade.ErrRefused):
-		return exitRefused
-	case errors.Is(err, stockade.ErrInvalid), errors.Is(err, stockade.ErrNotFound):
-		return exitUsage
-	}
-	return exitUnreachable
 }
 
 func buildVersion() string {

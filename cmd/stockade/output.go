@@ -8,6 +8,8 @@ import (
 	"os"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/stockade-go/stockade"
 )
 
@@ -15,9 +17,7 @@ import (
 // whose tab-separated cells are aligned.
 func (a *app) print(value any, text func(w io.Writer)) error {
 	if a.JSON {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
+		return jsonLines(os.Stdout).Encode(value)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	text(table)
@@ -30,5 +30,18 @@ func (a *app) report(err error) {
 		fmt.Fprintln(os.Stderr, "stockade:", err)
 		return
 	}
-	_ = json.NewEncoder(os.Stderr).Encode(map[string]string{"code": cmp.Or(stockade.Code(err), "failed"), "detail": err.Error()})
+	_ = jsonLines(os.Stderr).Encode(map[string]string{"code": cmp.Or(stockade.Code(err), "failed"), "detail": err.Error()})
+}
+
+func jsonLines(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+func plural[N int | int64](count N, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(count)) + " " + noun
 }

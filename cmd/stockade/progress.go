@@ -5,13 +5,10 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 )
 
 // unknownTotal makes a progress bar a counter.
 const unknownTotal = -1
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // progress is a bar on standard error, which shows only on a terminal.
 type progress struct{ bar *progressbar.ProgressBar }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/salefile"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -54,16 +52,4 @@ func withoutLedger(ctx context.Context, client *stockade.Client, name string) (*
 		_, err = sales.Health(ctx, name)
 	}
 	return sales, err
-}
-
-// wholeNumber is a number on the command line. Kong's own would read 010 as 8.
-type wholeNumber int64
-
-func (n *wholeNumber) UnmarshalText(text []byte) error {
-	parsed, err := salefile.WholeNumber(string(text))
-	if err != nil {
-		return fmt.Errorf("%s %w", strconv.Quote(string(text)), err)
-	}
-	*n = wholeNumber(parsed)
-	return nil
 }

@@ -29,7 +29,7 @@ func (c *saleApplyCmd) Run(ctx context.Context, a *app) error {
 			Sale  string `json:"sale"`
 			Items int    `json:"items"`
 		}{spec.Name, len(spec.Items)}, func(w io.Writer) {
-			fmt.Fprintf(w, "The file is valid: sale %q with %s.\n", spec.Name, countOf(len(spec.Items), "item"))
+			fmt.Fprintf(w, "The file is valid: sale %q with %s.\n", spec.Name, plural(len(spec.Items), "item"))
 		})
 	}
 	sales, err := a.salesToApply(ctx, spec)

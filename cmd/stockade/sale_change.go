@@ -1,14 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/stockade-go/stockade"
@@ -44,14 +41,14 @@ func (t saleTarget) setPaused(ctx context.Context, a *app, paused bool) error {
 
 type saleRestockCmd struct {
 	saleTarget
-	SKU      string      `arg:"" name:"sku" help:"The item."`
-	Quantity wholeNumber `arg:"" help:"How many units."`
-	Remove   bool        `help:"Take available units off sale."`
-	ID       *string     `placeholder:"TEXT" help:"Makes the restock safe to repeat. Default: a new one, which is printed."`
+	SKU      string  `arg:"" name:"sku" help:"The item."`
+	Quantity int64   `arg:"" help:"How many units."`
+	Remove   bool    `help:"Take available units off sale."`
+	ID       *string `placeholder:"TEXT" help:"Makes the restock safe to repeat. Default: a new one, which is printed."`
 }
 
 func (c *saleRestockCmd) Run(ctx context.Context, a *app) error {
-	restock := sale.Restock{ID: "restock-" + strings.ToLower(rand.Text()[:16]), SKU: c.SKU, Quantity: int64(c.Quantity)}
+	restock := sale.Restock{ID: "restock-" + strings.ToLower(rand.Text()[:16]), SKU: c.SKU, Quantity: c.Quantity}
 	if c.ID != nil {
 		restock.ID = *c.ID
 	}
@@ -86,7 +83,7 @@ func (c *saleRestockCmd) Run(ctx context.Context, a *app) error {
 type saleDeleteCmd struct {
 	saleTarget
 	Force bool `help:"Delete even what the ledger lacks, or a sale whose ledger is gone."`
-	Yes   bool `short:"y" help:"Do not ask on a terminal."`
+	Yes   bool `short:"y" help:"Do not ask."`
 }
 
 func (c *saleDeleteCmd) Run(ctx context.Context, a *app) error {
@@ -98,12 +95,8 @@ func (c *saleDeleteCmd) Run(ctx context.Context, a *app) error {
 	if err != nil && !foreign {
 		return err
 	}
-	if !c.Yes && isTerminal(os.Stdin) {
-		fmt.Fprintf(os.Stderr, "Delete sale %q, with its stock, orders and balances? Only rows that are in a ledger stay. [y/N] ", c.Sale)
-		answer, _ := engine.Await(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
-		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-			return fmt.Errorf("%w: nothing was deleted", stockade.ErrRefused)
-		}
+	if !c.Yes && !confirm(ctx, fmt.Sprintf("Delete sale %q, with its stock, orders and balances? Only rows that are in a ledger stay.", c.Sale)) {
+		return fmt.Errorf("%w: nothing was deleted; answer y, or pass --yes", stockade.ErrRefused)
 	}
 	err = sales.Delete(ctx, c.Sale, sale.DeleteOptions{Force: c.Force})
 	if errors.Is(err, sale.ErrUncopied) {

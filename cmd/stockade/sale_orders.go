@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -100,8 +99,7 @@ func refundedUnits(o sale.Order, sku string) int64 {
 }
 
 func ordersAsJSON(w io.Writer) func([]sale.Order) {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
+	encoder := jsonLines(w)
 	return func(orders []sale.Order) {
 		for _, o := range orders {
 			_ = encoder.Encode(struct {

@@ -168,7 +168,7 @@ func TestSaleWithARestoredLedger(t *testing.T) {
 	d.expect(3, "unavailable", "sale", "list")
 	d.expect(1, "s: halted", "doctor")
 	d.expect(0, "u2", "sale", "orders", "s", "--from-redis")
-	d.expect(1, "--force", "sale", "delete", "s")
+	d.expect(1, "--force", "sale", "delete", "s", "--yes")
 	d.expect(0, "would erase", "sale", "rebuild", "s", "--dry-run")
 	d.expect(1, "--accept-loss", "sale", "rebuild", "s")
 	d.expect(0, "1 order.", "sale", "rebuild", "s", "--accept-loss")

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +14,7 @@ import (
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/redisurl"
 	"github.com/stockade-go/stockade/script"
 )
 
@@ -177,7 +176,7 @@ func readCatalogue(ctx context.Context, client *stockade.Client) ([]listedScript
 }
 
 func inspectCache(ctx context.Context, primary *redis.Client, scripts []listedScript) (scriptCache, error) {
-	cache := scriptCache{Primary: primaryAddress(primary)}
+	cache := scriptCache{Primary: redisurl.Address(primary)}
 	info := primary.InfoMap(ctx, "memory")
 	if info.Err() != nil {
 		return cache, info.Err()
@@ -204,13 +203,8 @@ func (c *scriptFlushCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if !c.Yes {
-		fmt.Fprint(os.Stderr, "This removes the cached scripts of every application on every primary.\n"+
-			"Clients that do not reload after NOSCRIPT will fail. Go on? [y/N] ")
-		answer, _ := engine.Await(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
-		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-			return fmt.Errorf("%w: nothing was flushed; answer y, or pass --yes", stockade.ErrRefused)
-		}
+	if !c.Yes && !confirm(ctx, "This removes the cached scripts of every application on every primary.\nClients that do not reload after NOSCRIPT will fail. Go on?") {
+		return fmt.Errorf("%w: nothing was flushed; answer y, or pass --yes", stockade.ErrRefused)
 	}
 	visited, err := visitPrimaries(ctx, client, func(ctx context.Context, primary *redis.Client) (string, error) {
 		if err := primary.ScriptFlush(ctx).Err(); err != nil {
@@ -221,9 +215,8 @@ func (c *scriptFlushCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	statuses, failure := statusesOf(visited)
-	if err := a.print(map[string][]primaryStatus{"primaries": statuses}, func(w io.Writer) { printStatuses(w, statuses) }); err != nil || failure != nil {
-		return errors.Join(err, exitAfter(failure))
+	if err := a.reportStatuses(visited); err != nil {
+		return err
 	}
 	rdb, key := catalogue(client)
 	if err := rdb.Del(ctx, key).Err(); err != nil {

@@ -27,17 +27,10 @@ func (c *scriptCheckCmd) Run(a *app) error {
 		for _, f := range report.Findings {
 			fmt.Fprintf(w, "%s:%d: %s [%s]\n    fix: %s\n", f.File, f.Line, f.Reason, f.Rule, f.Fix)
 		}
-		fmt.Fprintf(w, "%s in %s\n", countOf(len(report.Findings), "finding"), countOf(len(files), "file"))
+		fmt.Fprintf(w, "%s in %s\n", plural(len(report.Findings), "finding"), plural(len(files), "file"))
 	})
 	if err == nil && len(report.Findings) > 0 {
 		return exitStatus(exitRefused)
 	}
 	return err
-}
-
-func countOf(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

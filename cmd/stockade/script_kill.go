@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/redisurl"
 )
 
 type scriptKillCmd struct{}
@@ -35,17 +35,13 @@ func (*scriptKillCmd) Run(ctx context.Context, a *app) error {
 		if cluster, ok := rdb.(*redis.ClusterClient); ok {
 			return killOnCluster(ctx, cluster), nil
 		}
-		primary := rdb.(*redis.Client) //nolint:forcetypeassert // A URL gives no third kind.
+		primary := rdb.(*redis.Client) // a URL gives no third kind
 		return []onPrimary[string]{killScript(ctx, primary)}, nil
 	})
 	if err != nil {
 		return engine.Unavailable(err)
 	}
-	statuses, failure := statusesOf(visited)
-	if err := a.print(map[string][]primaryStatus{"primaries": statuses}, func(w io.Writer) { printStatuses(w, statuses) }); err != nil {
-		return err
-	}
-	return exitAfter(failure)
+	return a.reportStatuses(visited)
 }
 
 // killOnCluster starts with the nodes in the URL, as they may be too busy to name the others.
@@ -89,7 +85,7 @@ func killScript(ctx context.Context, node *redis.Client) onPrimary[string] {
 	if err != nil && strings.Contains(err.Error(), "FUNCTION KILL") {
 		err = bare.FunctionKill(ctx).Err()
 	}
-	outcome := onPrimary[string]{address: primaryAddress(node)}
+	outcome := onPrimary[string]{address: redisurl.Address(node)}
 	switch {
 	case err == nil:
 		outcome.result = "killed"

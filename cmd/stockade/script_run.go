@@ -13,9 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/script"
-	"github.com/stockade-go/stockade/script/check"
 )
 
 type scriptRunCmd struct {
@@ -93,28 +91,6 @@ func (c *scriptRunCmd) Run(ctx context.Context, a *app) error {
 	return exitAfter(err)
 }
 
-func (a *app) connectScripts(ctx context.Context) (*script.Runner, *stockade.Client, error) {
-	client, err := a.connect(ctx, stockade.Config{Timeout: scriptTimeout})
-	if err != nil {
-		return nil, nil, err
-	}
-	runner, err := script.New(client, script.Config{})
-	return runner, client, err
-}
-
-// scriptTimeout lets a reply take 6 s, which is past the point where Redis calls itself busy.
-const scriptTimeout = 15 * time.Second
-
-// explainSyntax prefers the checker's account of a syntax error, which has a fix.
-func explainSyntax(file luaFile, fromRedis error) error {
-	for _, f := range check.Script(file.name, file.text) {
-		if f.Rule == check.Syntax {
-			return engine.Invalidf("%s:%d: %s; %s", f.File, f.Line, f.Reason, f.Fix)
-		}
-	}
-	return engine.Invalidf("%s", terminalText(fromRedis.Error()))
-}
-
 func (o *scriptOutcome) print(w io.Writer) {
 	for _, step := range o.Trace {
 		if step.Command == nil {
@@ -130,7 +106,7 @@ func (o *scriptOutcome) print(w io.Writer) {
 		fmt.Fprintf(w, "line %d\t%s -> %s\n", step.Line, strings.Join(words, " "), step.Reply)
 	}
 	if o.TraceOmitted > 0 {
-		fmt.Fprintf(w, "and %s\n", countOf(o.TraceOmitted, "more step"))
+		fmt.Fprintf(w, "and %s\n", plural(o.TraceOmitted, "more step"))
 	}
 	if o.Error != "" {
 		return

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/redisurl"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -33,7 +34,7 @@ func Check(ctx context.Context, client *stockade.Client, l *ledger.Ledger, sales
 func checkPrimaries(ctx context.Context, e *engine.Engine, exposed exposure) (findings []Finding, err error) {
 	var mu sync.Mutex
 	err = e.EachPrimary(ctx, func(ctx context.Context, rdb *redis.Client) error {
-		p := &primary{notes: notes{subject: addressOf(rdb)}, engine: e, rdb: rdb, exposed: exposed}
+		p := &primary{notes: notes{subject: redisurl.Address(rdb)}, engine: e, rdb: rdb, exposed: exposed}
 		p.check(ctx)
 		mu.Lock()
 		defer mu.Unlock()
@@ -42,13 +43,6 @@ func checkPrimaries(ctx context.Context, e *engine.Engine, exposed exposure) (fi
 	})
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Subject, b.Subject) })
 	return findings, err
-}
-
-func addressOf(rdb *redis.Client) string {
-	if address := rdb.Options().Addr; address != "FailoverClient" {
-		return address
-	}
-	return "the Sentinel primary"
 }
 
 func unreachable(subject string, err error) Finding {
