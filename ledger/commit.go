@@ -3,8 +3,6 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"fmt"
 
 	"github.com/stockade-go/stockade/internal/journal"
 	"github.com/stockade-go/stockade/ledger/internal/backend"
@@ -21,6 +19,8 @@ func (s *store) Commit(ctx context.Context, shard journal.Shard, plan func(journ
 		if err != nil || planned == nil {
 			return err
 		}
+		// A hook that is behind gets these events in their turn, from Deliver.
+		hooked := s.hook != nil && cursor.Hooked == cursor.Seq
 		var batch backend.Batch
 		if err := addEntries(&batch, shard, &cursor, planned.Entries); err != nil {
 			return err
@@ -32,7 +32,7 @@ func (s *store) Commit(ctx context.Context, shard journal.Shard, plan func(journ
 			return err
 		}
 		addCounts(&batch, shard, planned)
-		if s.hook != nil {
+		if hooked {
 			cursor.Hooked = cursor.Seq
 		}
 		batch.Update("UPDATE stockade_cursors SET seq = ?, entry_id = ?, hooked_seq = ?, orders = ?"+ofShard,
@@ -40,61 +40,13 @@ func (s *store) Commit(ctx context.Context, shard journal.Shard, plan func(journ
 		if err := s.db.Write(ctx, tx, &batch); err != nil {
 			return err
 		}
-		left = cursor.Cursor
+		if left = cursor.Cursor; !hooked {
+			return nil
+		}
 		return s.runHook(ctx, tx, shard, left, planned.Events)
 	})
 	if err != nil {
 		return journal.Cursor{}, err
 	}
 	return left, nil
-}
-
-func (s *store) Deliver(ctx context.Context, shard journal.Shard, from, to int64, events []sale.Event) error {
-	if s.hook == nil {
-		return errors.New("this process has no OnCommit hook to deliver events to")
-	}
-	return s.writeShard(ctx, shard, func(tx *sql.Tx, cursor cursorRow) error {
-		if cursor.Hooked != from || to > cursor.Seq {
-			return journal.ErrMoved
-		}
-		cursor.Hooked = to
-		if err := s.exec(ctx, tx, "UPDATE stockade_cursors SET hooked_seq = ?"+ofShard, to, shard.Sale, shard.Index); err != nil {
-			return err
-		}
-		return s.runHook(ctx, tx, shard, cursor.Cursor, events)
-	})
-}
-
-// runHook comes after the transaction's own writes, which leave the cursor as written.
-func (s *store) runHook(ctx context.Context, tx *sql.Tx, shard journal.Shard, written journal.Cursor, events []sale.Event) error {
-	if s.hook == nil || len(events) == 0 {
-		return nil
-	}
-	if s.db.BeforeHook != "" {
-		if err := s.exec(ctx, tx, s.db.BeforeHook); err != nil {
-			return err
-		}
-	}
-	if err := s.callHook(ctx, tx, events); err != nil {
-		return fmt.Errorf("the OnCommit hook failed: %w", err)
-	}
-	// After some errors, a deadlock for one, MySQL and SQLite roll back and carry
-	// on. If the hook ignored such an error, COMMIT would succeed and keep nothing.
-	now, err := s.selectCursor(ctx, tx, shard, "")
-	if err != nil {
-		return fmt.Errorf("the transaction did not outlast the OnCommit hook: %w", err)
-	}
-	if now.EntryID != written.EntryID || now.Hooked != written.Hooked {
-		return errors.New("the transaction was rolled back during the OnCommit hook, which returned no error")
-	}
-	return nil
-}
-
-func (s *store) callHook(ctx context.Context, tx *sql.Tx, events []sale.Event) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
-	return s.hook(ctx, tx, events)
 }

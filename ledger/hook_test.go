@@ -64,9 +64,7 @@ func TestTheHookSharesTheTransaction(t *testing.T) {
 
 func TestAFailingHookFailsTheCommit(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		f.commit(changes{})
-		before := f.cursor()
-		for _, finish := range []func(context.Context, *sql.Tx) error{
+		failures := []func(context.Context, *sql.Tx) error{
 			func(context.Context, *sql.Tx) error { return errors.New("no") },
 			func(context.Context, *sql.Tx) error { panic("no") },
 			func(_ context.Context, tx *sql.Tx) error { return tx.Rollback() },
@@ -75,14 +73,24 @@ func TestAFailingHookFailsTheCommit(t *testing.T) {
 				_, err := tx.ExecContext(ctx, "ROLLBACK")
 				return err
 			},
-		} {
-			hooked := f.hooked(finish)
-			wantText(t, hooked.try(withEvent(created(order("ann", "1")))), "OnCommit hook")
-			wantText(t, hooked.Deliver(t.Context(), f.shard, 0, 1, make([]sale.Event, 1)), "OnCommit hook")
-			equal(t, f.cursor(), before)
-			equal(t, []int{f.seen(), len(f.allOrders(9))}, []int{0, 0})
-			_, err := hooked.Commit(t.Context(), f.shard, func(journal.Cursor) (*changes, error) { return nil, nil })
-			check(t, err)
+		}
+		for _, behind := range []bool{false, true} {
+			if behind {
+				f.commit(changes{})
+			}
+			before := f.cursor()
+			for _, finish := range failures {
+				hooked := f.hooked(finish)
+				if behind {
+					wantText(t, hooked.Deliver(t.Context(), f.shard, 0, 1, make([]sale.Event, 1)), "OnCommit hook")
+				} else {
+					wantText(t, hooked.try(withEvent(created(order("ann", "1")))), "OnCommit hook")
+				}
+				equal(t, f.cursor(), before)
+				equal(t, []int{f.seen(), len(f.allOrders(9))}, []int{0, 0})
+				_, err := hooked.Commit(t.Context(), f.shard, func(journal.Cursor) (*changes, error) { return nil, nil })
+				check(t, err)
+			}
 		}
 	})
 }

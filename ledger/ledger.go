@@ -64,7 +64,11 @@ func New(ctx context.Context, database backend.Database, config Config) (*Ledger
 		readers: newPool(database.Readers, connections-connections/2),
 		hook:    config.OnCommit,
 	}}
-	if err := l.store.prepare(ctx); err != nil {
+	err := l.store.prepare(ctx)
+	if err == nil && config.OnCommit != nil {
+		err = l.store.announceHook(ctx)
+	}
+	if err != nil {
 		_ = l.Close()
 		if errors.Is(err, engine.ErrInvalid) {
 			return nil, err

@@ -37,8 +37,11 @@ func (s *Sales) Apply(ctx context.Context, spec Spec) (Sale, error) {
 				return err
 			}
 			applied, err = v.get(ctx)
-			return err
+			return partlyDone(err)
 		})
+		if attempt > 0 && spec.Durability == RedisOnly && errors.Is(err, engine.ErrUnavailable) {
+			return applied, engine.Unknown(err) // creating it applied it
+		}
 		if !errors.Is(err, ErrUnknownSale) || attempt == 2 {
 			return applied, err
 		}
@@ -99,9 +102,9 @@ func (v *view) apply(ctx context.Context, spec Spec) error {
 		return err
 	}
 	if v.durability == RedisOnly {
-		return v.home().sales.register(ctx, "SADD", v.Name) // in case the set was evicted
+		return partlyDone(v.home().sales.register(ctx, "SADD", v.Name)) // in case the set was evicted
 	}
-	return v.spreadRules(ctx)
+	return partlyDone(v.spreadRules(ctx))
 }
 
 // takeFromStock runs an operation that may lower the stock, and so needs the
@@ -188,10 +191,7 @@ func (s *Sales) setPaused(ctx context.Context, sale string, paused bool) error {
 		if _, err := v.home().manage(ctx, asDurable, "pause", flag(paused)); err != nil {
 			return err
 		}
-		if err := v.spreadRules(ctx); err != nil {
-			return engine.Unknown(err)
-		}
-		return nil
+		return partlyDone(v.spreadRules(ctx))
 	})
 }
 

@@ -75,6 +75,8 @@ func (sh *shard) call(ctx context.Context, how *manner, req request) (answer, er
 		case !how.readOnly && ans.text() == "retry":
 			sh.copyBehind(ans)
 			continue // each attempt sweeps some holds
+		case verified && !how.readOnly && ans.text() == "backlog_full":
+			err = sh.copier.drain(ctx) // committed entries count until they are trimmed
 		case !how.readOnly && ans.text() == "backlog_full":
 			sh.copier.nudge()
 			return ans, failed(&req, ErrBacklogFull)

@@ -198,7 +198,7 @@ func (c *copier) round(ctx context.Context, receipts []*receipt) (more bool, err
 			return false, err
 		}
 	}
-	if left.Seq > found.Seq {
+	if left.Seq > found.Seq && !c.hookLags(left) {
 		c.readAhead(ctx, left)
 	}
 	if err := c.settle(ctx, receipts, page, found, left); err != nil {
@@ -240,7 +240,7 @@ func (c *copier) commit(ctx context.Context, page *logPage) (found, left journal
 	began := time.Now()
 	left, err = c.sales.store.Commit(ctx, c.inLedger(), func(at journal.Cursor) (*journal.Changes[Order, Event], error) {
 		found = at
-		if at.Deleted || !page.follows(at) || at.Seq == page.last() || c.hookLags(at) {
+		if at.Deleted || !page.follows(at) || at.Seq == page.last() {
 			return nil, nil //nolint:nilnil // Nothing to commit.
 		}
 		return c.changes(at.EntryID, page.entries[at.Seq-page.base.seq:])
@@ -322,32 +322,6 @@ func (c *copier) settleFromLedger(ctx context.Context, receipts []*receipt) erro
 		for _, r := range chunk {
 			r.settle(r.id == ids[r.seq], nil)
 		}
-	}
-	return nil
-}
-
-func (c *copier) hookLags(at journal.Cursor) bool {
-	return c.sales.store.HasHook() && at.Hooked < at.Seq && !at.Deleted
-}
-
-// catchUpHook gives the hook what processes without it have committed.
-func (c *copier) catchUpHook(ctx context.Context) error {
-	const entriesAtOnce = 50
-	at := c.seen.Load().Cursor
-	if !c.hookLags(at) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
-	entries, err := c.sales.store.Entries(ctx, c.inLedger(), at.Hooked, entriesAtOnce)
-	if err == nil && len(entries) > 0 {
-		var events []Event
-		if events, err = c.events(entries...); err == nil {
-			err = c.sales.store.Deliver(ctx, c.inLedger(), at.Hooked, entries[len(entries)-1].Seq, events)
-		}
-	}
-	if err != nil && !errors.Is(err, journal.ErrMoved) && !errors.Is(err, journal.ErrNoSale) {
-		return ledgerError(err)
 	}
 	return nil
 }

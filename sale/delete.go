@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/journal"
@@ -17,42 +18,63 @@ type DeleteOptions struct {
 	Force bool
 }
 
-// Delete removes a sale from Redis and frees its name. The ledger keeps its rows.
-// It returns ErrUncopied if the ledger cannot be brought up to date first.
+// Delete removes a sale from Redis and frees its name. The ledger keeps its rows,
+// and a feed's cursor can still be read to the end. It returns ErrUncopied if the
+// ledger, or its hook, cannot be brought up to date first.
 func (s *Sales) Delete(ctx context.Context, sale string, options DeleteOptions) error {
 	err := s.with(ctx, sale, func(v *view) error {
 		defer s.views.CompareAndDelete(sale, v)
-		if v.durability == RedisOnly {
-			if _, err := v.home().read(ctx, atOnce); err != nil {
+		if v.durability != RedisOnly {
+			if err := v.markDeleted(ctx, options.Force); err != nil {
 				return err
 			}
-			return cmp.Or(v.removeShards(ctx), s.register(ctx, "SREM", sale))
+			return partlyDone(v.removeShards(ctx))
 		}
-		marking := false
-		mark := func(ctx context.Context) error {
-			marking = true
-			ctx, cancel := s.ledgerContext(ctx)
-			defer cancel()
-			if err := s.store.Delete(ctx, v.ID); err != nil && !errors.Is(err, journal.ErrNoSale) {
-				return engine.Unknown(ledgerError(err))
-			}
-			return nil
-		}
-		var err error
-		if options.Force {
-			err = mark(ctx)
-		} else if err = v.frozen(ctx, mark); !marking && errors.Is(err, engine.ErrUnavailable) {
-			return fmt.Errorf("%w: %s", ErrUncopied, err.Error())
-		}
-		if err != nil {
+		if _, err := v.home().read(ctx, atOnce); err != nil {
 			return err
 		}
-		return v.removeShards(ctx)
+		if err := v.removeShards(ctx); err != nil {
+			return err
+		}
+		return partlyDone(s.register(ctx, "SREM", sale))
 	})
 	if options.Force && errors.Is(err, ErrWrongLedger) {
 		return s.removeForeign(ctx, sale, err)
 	}
 	return err
+}
+
+func (v *view) markDeleted(ctx context.Context, force bool) error {
+	s := v.home().sales
+	mark := func(ctx context.Context) error {
+		ctx, cancel := s.ledgerContext(ctx)
+		defer cancel()
+		if err := s.store.Delete(ctx, v.ID); err != nil && !errors.Is(err, journal.ErrNoSale) {
+			return engine.Unknown(ledgerError(err))
+		}
+		return nil
+	}
+	if force {
+		return mark(ctx)
+	}
+	err := v.frozen(ctx, func(ctx context.Context) error {
+		if err := v.needHookServed(ctx); err != nil {
+			return err
+		}
+		return mark(ctx)
+	})
+	if errors.Is(err, ErrHalted) || errors.Is(err, engine.ErrUnavailable) && v.hasBacklog(ctx) {
+		return fmt.Errorf("%w: %s", ErrUncopied, err.Error())
+	}
+	return err
+}
+
+// hasBacklog is false if Redis does not say.
+func (v *view) hasBacklog(ctx context.Context) bool {
+	return slices.ContainsFunc(v.shards, func(sh *shard) bool {
+		found, err := sh.sales.describe(ctx, sh.key)
+		return err == nil && found.backlog > 0
+	})
 }
 
 // frozen runs work while the sale takes no calls and all of it is in the ledger.

@@ -115,7 +115,7 @@ func (sh *shard) events(entries ...journal.Entry) ([]Event, error) {
 	var events []Event
 	for _, entry := range entries {
 		at, _, _ := strings.Cut(entry.Body, "\n")
-		idPrefix, count := fmt.Sprintf("%d-%d-%d-", sh.view.ID, sh.index, entry.Seq), 0
+		idPrefix, count := fmt.Sprintf("%d-%d-%d-%.12s-", sh.view.ID, sh.index, entry.Seq, entry.ID), 0
 		var refund *Refund // stands just before the order that it changes
 		for field, value := range writes(entry) {
 			var event Event

@@ -27,7 +27,7 @@ var (
 var (
 	// ErrCannotApply is a Spec that conflicts with the sale as it stands.
 	ErrCannotApply = engine.NewError(engine.ErrRefused, "cannot_apply", "cannot apply")
-	// ErrUncopied means that Redis holds changes that the ledger lacks.
+	// ErrUncopied means that Redis holds changes that the ledger, or its hook, lacks.
 	ErrUncopied = engine.NewError(engine.ErrRefused, "uncopied", "not everything is in the ledger")
 )
 
@@ -118,6 +118,14 @@ func parseRefusal(text string) error {
 }
 
 func unknownSale(name string) error { return fmt.Errorf("%w %q", ErrUnknownSale, name) }
+
+// partlyDone is the error of a step that follows one that took effect.
+func partlyDone(err error) error {
+	if err == nil || errors.Is(err, errStale) {
+		return err
+	}
+	return engine.Unknown(err)
+}
 
 // ledgerError reports a failure of the database, or the end of ctx that caused it.
 func ledgerError(err error) error {

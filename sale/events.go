@@ -2,41 +2,14 @@ package sale
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/journal"
 )
-
-// History returns an order's events, oldest first. It needs a ledger.
-func (s *Sales) History(ctx context.Context, sale, buyer, id string) (events []Event, err error) {
-	if err := checkOrderKey(buyer, id); err != nil {
-		return nil, err
-	}
-	key := journal.OrderKey{Buyer: buyer, ID: id}
-	err = s.with(ctx, sale, func(v *view) error {
-		if err := v.needLedger("keep a history"); err != nil {
-			return err
-		}
-		sh := v.shardOf(buyer)
-		if err := sh.catchUp(ctx); err != nil {
-			return err
-		}
-		ctx, cancel := s.ledgerContext(ctx)
-		defer cancel()
-		entries, err := s.store.History(ctx, sh.inLedger(), key)
-		if err != nil {
-			return ledgerError(err)
-		}
-		if len(entries) == 0 {
-			return ErrUnknownOrder
-		}
-		events, err = sh.events(entries...)
-		return err
-	})
-	return slices.DeleteFunc(events, func(event Event) bool { return event.Order == nil || event.Order.key() != key }), err
-}
 
 // EventPage is a page of a sale's feed.
 type EventPage struct {
@@ -47,85 +20,133 @@ type EventPage struct {
 
 // Events reads the feed of a sale's committed events from a cursor. Following
 // Next gives each event once, and those of one buyer in order. It needs a ledger.
+//
+// A cursor stays with the sale that it came from. If that is deleted, the feed
+// ends with ErrUnknownSale after its last event.
 func (s *Sales) Events(ctx context.Context, sale string, page Page) (result EventPage, err error) {
 	limit, err := page.limit()
 	if err != nil {
 		return result, err
 	}
-	err = s.with(ctx, sale, func(v *view) error {
-		if err := v.needLedger("keep events"); err != nil {
-			return err
-		}
-		places, err := v.parseFeedCursor(page.Cursor)
-		if err != nil {
-			return err
-		}
-		result.Events = []Event{}
-		// The shard that is furthest back goes first, so a busy one starves none.
-		shards := slices.Clone(v.shards)
-		slices.SortStableFunc(shards, func(a, b *shard) int { return int(places[a.index].seq - places[b.index].seq) })
-		for _, sh := range shards {
-			if result.Events, err = sh.appendEvents(ctx, result.Events, &places[sh.index], limit); err != nil {
+	if page.Cursor == "" || s.store == nil {
+		err = s.with(ctx, sale, func(v *view) error {
+			if err := v.needLedger("keep events"); err != nil {
 				return err
 			}
-		}
-		result.Next = v.formatFeedCursor(places)
-		return nil
-	})
-	return result, err
+			result, err = s.readFeed(ctx, sale, feedCursor{sale: v.ID, places: make([]feedPlace, v.Shards)}, limit)
+			return err
+		})
+		return result, err
+	}
+	cursor, err := parseFeedCursor(page.Cursor)
+	if err == nil {
+		err = checkName("the sale's name", sale)
+	}
+	if err != nil {
+		return result, err
+	}
+	return s.readFeed(ctx, sale, cursor, limit)
 }
 
-// feedPlace is after a whole entry, and so many events of the next.
+type feedCursor struct {
+	sale   int64
+	places []feedPlace // by shard
+}
+
+// feedPlace is after so many events of an entry. The start of the entry's id
+// shows whether the ledger still has the same history.
 type feedPlace struct {
 	seq, events int64
+	id          string
 }
 
-func (v *view) formatFeedCursor(places []feedPlace) string {
-	cursor := decimal(v.ID)
-	for _, place := range places {
-		cursor += fmt.Sprintf("-%d.%d", place.seq, place.events)
+const feedIDLength = 12
+
+func (c feedCursor) String() string {
+	text := decimal(c.sale)
+	for _, place := range c.places {
+		text += fmt.Sprintf("-%d.%d.%s", place.seq, place.events, place.id)
 	}
-	return cursor
+	return text
 }
 
-func (v *view) parseFeedCursor(cursor string) ([]feedPlace, error) {
-	places := make([]feedPlace, len(v.shards))
-	if cursor == "" {
-		return places, nil
+func parseFeedCursor(text string) (feedCursor, error) {
+	texts := strings.SplitN(text, "-", maxShards+1)
+	cursor := feedCursor{sale: number(texts[0])}
+	for _, text := range texts[1:] {
+		seq, rest, _ := strings.Cut(text, ".")
+		events, id, _ := strings.Cut(rest, ".")
+		cursor.places = append(cursor.places, feedPlace{seq: max(number(seq), 0), events: max(number(events), 0), id: id})
 	}
-	if texts := strings.Split(cursor, "-")[1:]; len(texts) == len(places) {
-		for i, text := range texts {
-			seq, events, _ := strings.Cut(text, ".")
-			places[i] = feedPlace{seq: number(seq), events: number(events)}
+	if len(cursor.places) == 0 || cursor.String() != text {
+		return cursor, badCursor(text)
+	}
+	return cursor, nil
+}
+
+// readFeed needs only SQL.
+func (s *Sales) readFeed(ctx context.Context, name string, cursor feedCursor, limit int) (EventPage, error) {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	// Read before the entries: a deleted sale gets no more of them.
+	current, err := s.store.Find(ctx, name)
+	if err != nil && !errors.Is(err, journal.ErrNoSale) {
+		return EventPage{}, ledgerError(err)
+	}
+	deleted := current.ID != cursor.sale || current.Shards != len(cursor.places)
+	if deleted {
+		last, err := s.store.Cursor(ctx, journal.Shard{Sale: cursor.sale, Index: len(cursor.places) - 1})
+		if err != nil && !errors.Is(err, journal.ErrNoSale) {
+			return EventPage{}, ledgerError(err)
+		} else if !last.Deleted {
+			return EventPage{}, badCursor(cursor.String())
 		}
 	}
-	if v.formatFeedCursor(places) != cursor {
-		return nil, badCursor(cursor)
+
+	v := &view{Sale: journal.Sale{ID: cursor.sale, Name: name}}
+	for i := range cursor.places {
+		v.shards = append(v.shards, &shard{sales: s, view: v, index: i})
 	}
-	return places, nil
+	// The shard that is furthest back goes first, so a busy one starves none.
+	slices.SortStableFunc(v.shards, func(a, b *shard) int { return int(cursor.places[a.index].seq - cursor.places[b.index].seq) })
+	events := []Event{}
+	for _, sh := range v.shards {
+		if events, err = sh.appendEvents(ctx, events, &cursor.places[sh.index], limit); err != nil {
+			return EventPage{}, err
+		}
+	}
+	if deleted && len(events) == 0 {
+		return EventPage{}, errStale
+	}
+	return EventPage{Events: events, Next: cursor.String()}, nil
 }
 
 // appendEvents adds the events after place, up to limit in all, and moves place.
 func (sh *shard) appendEvents(ctx context.Context, events []Event, place *feedPlace, limit int) ([]Event, error) {
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
 	// An entry has one event or hundreds, so the reads start small.
 	for count := 4; len(events) < limit; count = min(2*count, 128) {
-		entries, err := sh.sales.store.Entries(ctx, sh.inLedger(), place.seq, count)
+		entries, err := sh.sales.store.Entries(ctx, sh.inLedger(), max(place.seq-1, 0), count)
 		if err != nil {
 			return nil, ledgerError(err)
+		}
+		if place.seq > 0 && (len(entries) == 0 || entries[0].ID[:feedIDLength] != place.id) {
+			return nil, engine.Invalidf("the ledger no longer has the event before this cursor, as after restoring a backup; " +
+				"read the feed from its start, and skip the ids that you have had")
 		}
 		for _, entry := range entries {
 			more, err := sh.events(entry)
 			if err != nil {
 				return nil, err
 			}
-			more = more[min(place.events, int64(len(more))):]
-			if room := limit - len(events); len(more) > room {
-				place.events += int64(room)
-				return append(events, more[:room]...), nil
+			if entry.Seq != place.seq {
+				*place = feedPlace{seq: entry.Seq, id: entry.ID[:feedIDLength]}
 			}
-			events, *place = append(events, more...), feedPlace{seq: entry.Seq}
+			more = more[min(place.events, int64(len(more))):]
+			more = more[:min(len(more), limit-len(events))]
+			events, place.events = append(events, more...), place.events+int64(len(more))
+			if len(events) == limit {
+				break
+			}
 		}
 		if len(entries) < count {
 			break

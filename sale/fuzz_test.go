@@ -29,13 +29,12 @@ func FuzzStoredRecords(f *testing.F) {
 }
 
 func FuzzFeedCursor(f *testing.F) {
-	f.Add("7-1.0-20.3")
-	v := &view{Sale: journal.Sale{ID: 7}, shards: make([]*shard, 2)}
-	f.Fuzz(func(t *testing.T, cursor string) {
-		places, err := v.parseFeedCursor(cursor)
-		for _, place := range places {
-			if err == nil && (place.seq < 0 || place.events < 0) {
-				t.Fatalf("%q gave %v", cursor, places)
+	f.Add("7-0.0.-20.3.0123456789ab")
+	f.Fuzz(func(t *testing.T, text string) {
+		cursor, err := parseFeedCursor(text)
+		for _, place := range cursor.places {
+			if err == nil && (place.seq < 0 || place.events < 0 || len(cursor.places) > maxShards) {
+				t.Fatalf("%q gave %v", text, cursor)
 			}
 		}
 	})

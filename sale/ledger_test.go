@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/sqltest"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/sqlite"
@@ -116,22 +118,116 @@ func TestHookGetsEveryEventOnceWhoeverCommits(t *testing.T) {
 }
 
 // The process that was told "unknown" need not be the one that asks again.
-func TestRefusalAfterAQuietSecondShutsOutALostPrimarysEntry(t *testing.T) {
+func TestFirstRefusalOnANewPrimaryShutsOutTheOldOnesEntries(t *testing.T) {
+	t.Parallel()
+	servers := redistest.StartReplicated(t, 1)
+	s := newShop(t, servers.Client(), "p:", committed)
+	s.apply(phones(0, 0, 0))
+	db := sqltest.Open(t, s.dsn)
+	for step, want := range []int{2, 2, 2, 3, 3} {
+		if s.advance(time.Second); step == 3 {
+			s.rdb = servers.Replicas[0].Client()
+			for s.rdb.HGet(ctx, s.key(), "\tprimary").Val() == "" {
+				runtime.Gosched()
+			}
+			is(t, s.rdb.Do(ctx, "REPLICAOF", "NO", "ONE").Err(), nil)
+			s = s.open(ledgerDefaults)
+			s.advance(time.Second)
+		}
+		is(t, errOf(s.buy("u", "1", 1)), sale.ErrSoldOut)
+		var entries int
+		is(t, db.QueryRowContext(ctx, "SELECT count(*) FROM stockade_entries").Scan(&entries), nil)
+		equal(t, entries, want)
+	}
+}
+
+func TestDeleteWaitsForTheHookAndTheFeedOutlivesIt(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, layout{sale.Committed, 2})
+	var seen atomic.Int64
+	hooked := s.open(ledger.Config{OnCommit: func(_ context.Context, _ *sql.Tx, events []sale.Event) error {
+		seen.Add(int64(len(events)))
+		return nil
+	}})
+	s.apply(phones(20, 0, 0))
+	_, cursor := s.feed("", 10)
+	crowd(20, func(i int) error { return errOf(s.buy(fmt.Sprint(i), "1", 1)) })
+	is(t, s.Delete(ctx, s.name, sale.DeleteOptions{}), sale.ErrUncopied)
+	is(t, errOf(s.buy("more", "1", 1)), sale.ErrSoldOut)
+	is(t, hooked.Delete(ctx, s.name, sale.DeleteOptions{}), nil)
+	equal(t, seen.Load(), 21)
+
+	reader := s.open(ledgerDefaults)
+	hooked.apply(phones(1, 0, 0))
+	equal(t, must(s.Health(ctx, s.name))(t).Rebuilding, false)
+	page := must(reader.Events(ctx, s.name, sale.Page{Cursor: cursor}))(t)
+	equal(t, len(page.Events), 20)
+	is(t, errOf(reader.Events(ctx, s.name, sale.Page{Cursor: page.Next})), sale.ErrUnknownSale)
+	equal(t, kindsOf(must(reader.Events(ctx, s.name, sale.Page{}))(t).Events), "applied")
+}
+
+func TestOrdersGoOnWhileALateHookCatchesUp(t *testing.T) {
 	t.Parallel()
 	s := sharedShop(t, committed)
-	s.apply(phones(0, 0, 0))
-	entries := func() (count int) {
-		is(t, sqltest.Open(t, s.dsn).QueryRowContext(ctx, "SELECT count(*) FROM stockade_entries").Scan(&count), nil)
-		return count
+	s.apply(phones(1000, 0, 0))
+	for i := range 200 {
+		must(s.buy("u", fmt.Sprint(i), 1))(t)
 	}
-	for _, want := range []int{1, 2, 2, 3} {
-		is(t, errOf(s.buy("u", "1", 1)), sale.ErrSoldOut)
-		equal(t, entries(), want)
-		s.advance(time.Second / 2)
-		if want == 1 {
-			s.advance(time.Second / 2)
+	var seen atomic.Int64
+	ordered := make(chan struct{})
+	hooked := s.open(ledger.Config{OnCommit: func(_ context.Context, _ *sql.Tx, events []sale.Event) error {
+		if seen.Add(int64(len(events))) > 150 {
+			<-ordered
 		}
+		return nil
+	}})
+	err := errOf(hooked.buy("v", "1", 1))
+	close(ordered)
+	is(t, err, nil)
+	is(t, hooked.Delete(ctx, s.name, sale.DeleteOptions{}), nil)
+	equal(t, seen.Load(), 202)
+}
+
+func TestFeedNoticesARestoredDatabase(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, committed)
+	s.apply(phones(9, 0, 0))
+	restore := sqltest.Backup(t, s.dsn)
+	must(s.buy("lost", "1", 1))(t)
+	before, cursor := s.feed("", 10)
+	is(t, s.client.Close(ctx), nil)
+	restore()
+	is(t, s.rdb.Del(ctx, s.key()).Err(), nil)
+
+	s = s.open(ledgerDefaults)
+	must(s.buy("new", "1", 1))(t)
+	is(t, errOf(s.Events(ctx, s.name, sale.Page{Cursor: cursor})), stockade.ErrInvalid)
+	after, _ := s.feed("", 10)
+	equal(t, [2]bool{after[0].ID == before[0].ID, after[1].ID == before[1].ID}, [2]bool{true, false})
+}
+
+func TestCommittedSaleIsNotStoppedByASmallBacklog(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, committed)
+	spec := phones(20, 0, 0)
+	spec.MaxBacklog = 1
+	s.apply(spec)
+	for i := range 20 {
+		must(s.buy("u", fmt.Sprint(i), 1))(t)
 	}
+}
+
+func TestDeleteInAnOutageIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	s := newShop(t, server.Client(), "p:", committed)
+	s.apply(phones(1, 0, 0))
+	db := must(sqlite.Open(ctx, s.dsn, ledgerDefaults))(t)
+	t.Cleanup(func() { _ = db.Close() })
+	hasty := must(sale.New(newClient(t, s.rdb, stockade.Config{Prefix: s.prefix, Timeout: 2 * time.Second}), sale.Config{Ledger: db, Passive: true}))(t)
+	must(hasty.Health(ctx, s.name))(t)
+	server.Kill()
+	is(t, hasty.Delete(ctx, s.name, sale.DeleteOptions{}), stockade.ErrUnavailable)
 }
 
 func TestAuditFindsDamage(t *testing.T) {

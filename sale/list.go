@@ -1,6 +1,7 @@
 package sale
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -100,12 +101,18 @@ type Health struct {
 	Err error
 }
 
-// seemsHalted reports whether the next call would halt the shard, if the ledger says so promptly.
-func (sh *shard) seemsHalted(ctx context.Context, found description) bool {
+// checkLedger returns errStale or ErrHalted if the next call would, and the ledger says so promptly.
+func (sh *shard) checkLedger(ctx context.Context, found description) error {
 	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
 	defer cancel()
-	cursor, err := sh.cursor(ctx)
-	return found.identity == sh.identity && (err == nil || errors.Is(err, journal.ErrNoSale)) && ledgerBehind(cursor, found.epoch, found.tail)
+	switch cursor, err := sh.cursor(ctx); {
+	case err != nil && !errors.Is(err, journal.ErrNoSale):
+	case cursor.Deleted:
+		return errStale
+	case found.identity == sh.identity && ledgerBehind(cursor, found.epoch, found.tail):
+		return ErrHalted
+	}
+	return nil
 }
 
 // Health changes nothing, and answers while the ledger is down.
@@ -125,11 +132,18 @@ func (s *Sales) Health(ctx context.Context, sale string) (health Health, err err
 			health.Lag = max(health.Lag, found.lag)
 			health.Rebuilds += max(found.epoch-1, 0)
 			health.Rebuilding = health.Rebuilding || found.identity != sh.identity || found.status == statusLoading
-			if trouble := sh.copier.trouble.Load(); found.status == statusHalted || trouble == nil && sh.seemsHalted(ctx, found) {
-				health.Err = ErrHalted
-			} else if trouble != nil && health.Err == nil {
-				health.Err = trouble.err
+			if trouble := sh.copier.trouble.Load(); found.status == statusHalted {
+				err = ErrHalted
+			} else if trouble != nil {
+				err = trouble.err
+			} else {
+				err = sh.checkLedger(ctx, found)
 			}
+			if errors.Is(err, errStale) {
+				health = Health{}
+				return errStale
+			}
+			health.Err = cmp.Or(health.Err, err)
 		}
 		return nil
 	})

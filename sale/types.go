@@ -223,7 +223,7 @@ const (
 
 // Event is one committed change to a sale.
 type Event struct {
-	// ID is unique within the ledger.
+	// ID is unique, even after a database was restored from a backup.
 	ID   string    `json:"id"`
 	Sale string    `json:"sale"`
 	Kind EventKind `json:"kind"`

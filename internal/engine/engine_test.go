@@ -187,6 +187,23 @@ func TestAttemptIsVoidOnceItsCallersDeadlineHasPassed(t *testing.T) {
 	wantCount(t, rdb, prefix+"slow", "")
 }
 
+func TestExpiredNeighbourDoesNotVoidABatch(t *testing.T) {
+	t.Parallel()
+	c, proxy, rdb, prefix := proxied(t, engine.Config{})
+	release := c.block(proxy, prefix)
+	patient := c.start(ctx, prefix+"patient")
+	short, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	is(t, c.add(short, prefix+"hasty"), context.DeadlineExceeded)
+
+	first := proxy.DelayReply(prefix + "patient")
+	release()
+	<-first.Ran()
+	wantCount(t, rdb, prefix+"patient", "1")
+	first.Release()
+	is(t, <-patient, nil)
+}
+
 func TestOverloadIsRefusedAndCloseDrains(t *testing.T) {
 	t.Parallel()
 	c, proxy, rdb, prefix := proxied(t, engine.Config{MaxPending: 2})

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"math/bits"
 	"runtime"
 	"sync"
 	"time"
@@ -36,13 +37,16 @@ type batchKey struct {
 	slot   int
 	asking bool
 	resent bool
-	late   bool // kept from newcomers, whose short deadlines could make them late again
+	// A batch is void at its earliest deadline, so callers with little time left travel with their like.
+	urgency int
+	late    bool // kept from newcomers, whose short deadlines could make them late again
 }
 
 // batch is the requests of one script call.
 type batch[Req, Res any] struct {
 	key        batchKey
 	reqs       []Req
+	sent       []Req // those that were not withdrawn; Decode sees what Encode did to them
 	weight     int
 	withdrawn  map[int]bool
 	taken      bool
@@ -72,6 +76,11 @@ func (l *lane[Req, Res]) join(ctx context.Context, target *node, call *Call, nex
 	}
 	weight, alone := max(call.Weight, 1), call.Alone || next.alone
 	deadline, hasDeadline := ctx.Deadline()
+	if hasDeadline {
+		if left := time.Until(deadline); left < e.attemptLife() {
+			key.urgency = 1 + bits.Len64(uint64(max(left.Milliseconds(), 0)))
+		}
+	}
 
 	l.mu.Lock()
 	b := l.newest

@@ -60,11 +60,11 @@ func (b *Batcher[Req, Res]) send(flight []*batch[Req, Res]) (outage *failure) {
 	calls := make([]scriptCall, len(flight))
 	commands := make([]redis.Cmder, 0, len(flight)+1)
 	for i, batch := range flight {
-		if reqs := batch.wanted(); len(reqs) > 0 {
+		if batch.sent = batch.wanted(); len(batch.sent) > 0 {
 			if batch.key.asking {
 				commands = append(commands, redis.NewStatusCmd(e.life, "asking"))
 			}
-			b.encode(&calls[i], batch, reqs, sentAt, replicas > 0)
+			b.encode(&calls[i], batch, sentAt, replicas > 0)
 			commands = append(commands, &calls[i])
 		}
 	}
@@ -89,7 +89,7 @@ func (b *Batcher[Req, Res]) send(flight []*batch[Req, Res]) (outage *failure) {
 			}
 		}
 		if e.config.OnBatch != nil && (failed == nil || !failed.routine()) {
-			e.config.OnBatch(b.op.Name, len(batch.reqs)-len(batch.withdrawn), receivedAt-sentAt, cause)
+			e.config.OnBatch(b.op.Name, len(batch.sent), receivedAt-sentAt, cause)
 		}
 		batch.finish(failed)
 	}
@@ -103,14 +103,14 @@ func finishAll[Req, Res any](flight []*batch[Req, Res], failed *failure) *failur
 	return failed
 }
 
-func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], reqs []Req, sentAt instant, awaited bool) {
+func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], sentAt instant, awaited bool) {
 	e := b.engine
 	cmd := Command{
 		Resent:  batch.key.resent,
 		Awaited: awaited && batch.replicate,
 		args:    make([]any, commandHead, max(commandHead+12, int(b.lastArgCount.Load()))),
 	}
-	b.op.Encode(&cmd, reqs)
+	b.op.Encode(&cmd, batch.sent)
 	call.script = cmd.Script
 	cmd.args[0], call.name.text = "evalsha", cmd.Script.SHA
 	if batch.sendSource {
@@ -189,9 +189,8 @@ func (b *Batcher[Req, Res]) decode(call *scriptCall, batch *batch[Req, Res], sen
 		}
 		reply = envelope[1]
 	}
-	reqs := batch.wanted()
-	results := make([]Res, len(reqs))
-	if err := b.op.Decode(reply, reqs, results); err != nil {
+	results := make([]Res, len(batch.sent))
+	if err := b.op.Decode(reply, batch.sent, results); err != nil {
 		return &failure{cause: err, mayHaveRun: true}
 	}
 	batch.setResults(results)

@@ -122,6 +122,8 @@ type Store[Order, Event any] interface {
 	ID() string
 	// HasHook reports whether this process was given a hook.
 	HasHook() bool
+	// HookExpected reports whether any process has been given one.
+	HookExpected(ctx context.Context) (bool, error)
 
 	// Create records a sale with new cursors, unless a sale that is not deleted
 	// has its name. It returns the one that has the name afterwards.
@@ -137,7 +139,7 @@ type Store[Order, Event any] interface {
 	Cursor(ctx context.Context, shard Shard) (Cursor, error)
 	// Commit locks the cursor in a transaction and passes it to plan. Unless plan
 	// returns nil, it writes the changes, moves the cursor to the last entry and,
-	// if it has a hook, runs that and moves Hooked there too. It returns the cursor
+	// if it has a hook that is not behind, runs that and moves Hooked there too. It returns the cursor
 	// as it left it. It never retries; after an error the commit may have happened.
 	Commit(ctx context.Context, shard Shard, plan func(Cursor) (*Changes[Order, Event], error)) (Cursor, error)
 	// Deliver gives the hook events that another process committed without it,

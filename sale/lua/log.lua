@@ -1,6 +1,7 @@
 -- The log of a shard that has a ledger.
 --
--- \tlog    status,epoch,last id,events so far,tail,its id,events up to it,time of the last entry
+-- \tlog    status,epoch,last id,events so far,tail,its id,events up to it,when it was last written
+-- \tprimary  the replication id under which a refusal last made an entry
 -- \tl:SEQ  id,events so far \n time \n field \n value ...
 --
 -- The tail is the last entry known to be in SQL. Those up to it are trimmed.
@@ -40,6 +41,23 @@ function log.put()
       log.written
     )
   )
+end
+
+-- An election takes over a second, so Redis is asked only when nothing was
+-- written for that long. Promotion and restart both change its replication id.
+function log.may_have_moved(now)
+  if now - log.written < 1000 then
+    return false
+  end
+  local info = redis.pcall('INFO', 'replication')
+  local primary = type(info) == 'string' and string.match(info, 'master_replid:(%x+)')
+  local moved = not primary or primary ~= store.get('\tprimary')
+  store.put_derived('\tprimary', primary or '')
+  if not moved then
+    log.written = now
+    log.put()
+  end
+  return moved
 end
 
 -- Makes the writes so far into an entry. Its id covers its predecessor's, so two

@@ -87,13 +87,13 @@ end
 -- still be committed after this one refuses it. A new entry shuts that out. Flags
 -- force a write where nothing changed:
 --   f  an entry, because this process knows of such an attempt
---   c  an entry if the last is a second old, as it is after an election
+--   c  an entry if this may be the first on a new primary
 --   w  any write, because WAIT follows and covers a replay only if it writes
 function sale.commit(flags)
   if sale.save_items then
     sale.save_items()
   end
-  local changed = store.write_count > 0 or flags == 'f' or (flags == 'c' and sale.now - sale.log.written >= 1000)
+  local changed = store.write_count > 0 or flags == 'f' or (flags == 'c' and sale.log.may_have_moved(sale.now))
   if changed then
     sale.seq = sale.seq + 1
     if sale.log then

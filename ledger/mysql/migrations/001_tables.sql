@@ -8,6 +8,7 @@ CREATE TABLE IF NOT EXISTS stockade_ledger (
     only_row  INT NOT NULL,
     ledger_id VARCHAR(64) NOT NULL,
     shards    BIGINT NOT NULL,
+    has_hook  INT NOT NULL DEFAULT 0,
     PRIMARY KEY (only_row)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARSET=utf8mb4 /*M! COLLATE=utf8mb4_nopad_bin */ /*!80017 COLLATE=utf8mb4_0900_bin */;
 

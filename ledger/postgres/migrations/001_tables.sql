@@ -4,6 +4,7 @@ CREATE TABLE stockade_ledger (
     only_row  integer NOT NULL,
     ledger_id text NOT NULL,
     shards    bigint NOT NULL,
+    has_hook  integer NOT NULL DEFAULT 0,
     PRIMARY KEY (only_row)
 );
 

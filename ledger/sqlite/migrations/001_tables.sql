@@ -6,6 +6,7 @@ CREATE TABLE stockade_ledger (
     only_row  INTEGER NOT NULL,
     ledger_id TEXT NOT NULL,
     shards    INTEGER NOT NULL,
+    has_hook  INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (only_row)
 );
 
