@@ -49,7 +49,7 @@ type Config struct {
 	OnBatch func(op string, calls int, took time.Duration, err error)
 }
 
-// NoReplicas, as Config.Replicas, acknowledges writes without waiting for replicas.
+// NoReplicas is the Config.Replicas that never waits for one.
 const NoReplicas = -1
 
 // Client batches the calls of all features that are built on it. It is safe for concurrent use.

@@ -118,17 +118,3 @@ type env struct {
 	callers  int
 	duration time.Duration
 }
-
-// A scope is a TB that is cleaned up before its parent. A fatal error cleans up both.
-type scope struct {
-	redistest.Program
-	parent redistest.TB
-}
-
-func newScope(parent redistest.TB) *scope {
-	s := &scope{parent: parent}
-	parent.Cleanup(s.Close)
-	return s
-}
-
-func (s *scope) Fatalf(format string, args ...any) { s.parent.Fatalf(format, args...) }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testproc"
 )
 
 // pace is how long and how hard every benchmark runs.
@@ -27,7 +28,7 @@ func (b benchmark) compete(ctx context.Context, parent redistest.TB, p pace) (re
 		b.metric = throughput
 	}
 	b.ours.name = cmp.Or(b.ours.name, "stockade")
-	tb := newScope(parent)
+	tb := testproc.NewScope(parent)
 	defer tb.Close()
 	running, err := b.deployment.start(tb)
 	if err != nil {
@@ -66,7 +67,7 @@ func (b benchmark) compete(ctx context.Context, parent redistest.TB, p pace) (re
 }
 
 func (c contender) round(ctx context.Context, parent redistest.TB, running *servers, duration time.Duration) (sample, error) {
-	tb := newScope(parent)
+	tb := testproc.NewScope(parent)
 	defer tb.Close()
 	if err := running.flush(ctx); err != nil {
 		return sample{}, err

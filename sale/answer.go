@@ -103,7 +103,8 @@ func decode(reply any, reqs []request, answers []answer, split splitter) error {
 	}
 	runs := 0
 	for first := 0; first < len(reqs); runs++ {
-		next, count := &run{outcome: shared}, 0
+		var count int
+		next := &run{outcome: shared}
 		if next.values, count, values = split(values, &reqs[first]); count < 1 || first+count > len(reqs) {
 			return engine.BadReply(reply)
 		}

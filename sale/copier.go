@@ -3,6 +3,7 @@ package sale
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -185,6 +186,8 @@ func (c *copier) round(ctx context.Context, receipts []*receipt) (more bool, err
 	switch {
 	case errors.Is(err, journal.ErrNoSale), errors.Is(err, errDebitLost):
 		return false, c.halt(ctx, page)
+	case errors.Is(err, errBadEntry):
+		return false, fmt.Errorf("%w (%w)", c.halt(ctx, page), err)
 	case err != nil:
 		return false, ledgerError(err)
 	case found.Deleted:
@@ -241,7 +244,7 @@ func (c *copier) commit(ctx context.Context, page *logPage) (found, left journal
 	left, err = c.sales.store.Commit(ctx, c.inLedger(), func(at journal.Cursor) (*journal.Changes[Order, Event], error) {
 		found = at
 		if at.Deleted || !page.follows(at) || at.Seq == page.last() {
-			return nil, nil //nolint:nilnil // Nothing to commit.
+			return nil, nil
 		}
 		return c.changes(at.EntryID, page.entries[at.Seq-page.base.seq:])
 	})

@@ -3,12 +3,15 @@ package sale
 import (
 	"crypto/sha1"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"iter"
 	"strings"
 
 	"github.com/stockade-go/stockade/internal/journal"
 )
+
+var errBadEntry = errors.New("an entry of the log in Redis is damaged")
 
 // entryFollows reports whether an entry is whole and comes right after the one with an id: see lua/log.lua.
 func entryFollows(entry journal.Entry, id string) bool {
@@ -68,7 +71,7 @@ func (sh *shard) changes(after string, entries []journal.Entry) (*journal.Change
 
 	for _, entry := range entries {
 		if !entryFollows(entry, after) {
-			return nil, fmt.Errorf("entry %d of sale %q is damaged: it does not match its id", entry.Seq, sh.view.Name)
+			return nil, fmt.Errorf("%w: number %d does not match its id", errBadEntry, entry.Seq)
 		}
 		after = entry.ID
 		seqs := []int64{entry.Seq} // shared by the orders that change once
@@ -76,7 +79,7 @@ func (sh *shard) changes(after string, entries []journal.Entry) (*journal.Change
 			if isOrderField(field) {
 				order, err := parseOrder(field, value)
 				if err != nil {
-					return nil, err
+					return nil, fmt.Errorf("%w: %w", errBadEntry, err)
 				}
 				change := orders.at(field)
 				change.Order, change.New = order, change.New || order.Revision == 1

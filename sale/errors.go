@@ -42,9 +42,10 @@ var (
 var (
 	// ErrBacklogFull means that Spec.MaxBacklog events await the ledger.
 	ErrBacklogFull = engine.NewError(engine.ErrUnavailable, "unavailable", "too many changes are waiting for the ledger")
-	// ErrHalted means that the ledger has lost commits, as after restoring a backup.
+	// ErrHalted means that the ledger has lost commits, as after restoring a backup,
+	// or that the log in Redis is damaged.
 	ErrHalted = engine.NewError(engine.ErrUnavailable, "unavailable",
-		"the sale is halted because the ledger is behind what it once committed; bring the database up to date, or rebuild and accept the loss")
+		"the sale is halted because its log in Redis does not continue the ledger; bring the database up to date, or rebuild and accept the loss")
 	// ErrWrongLedger means that the sale belongs to a ledger that this process does not have.
 	ErrWrongLedger = engine.NewError(engine.ErrUnavailable, "unavailable", "wrong ledger")
 )

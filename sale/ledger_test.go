@@ -230,6 +230,21 @@ func TestDeleteInAnOutageIsNoRefusal(t *testing.T) {
 	is(t, hasty.Delete(ctx, s.name, sale.DeleteOptions{}), stockade.ErrUnavailable)
 }
 
+func TestDamagedEntryHaltsUntilItsLossIsAccepted(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, layout{sale.WriteBehind, 1})
+	s.apply(phones(5, 0, 0))
+	is(t, s.client.Close(ctx), nil)
+	is(t, s.rdb.HSet(ctx, s.key(), "\thead", "2,0,0,0", "\tl:2", "abc,1\n1\nu\n?").Err(), nil)
+
+	s = s.open(ledgerDefaults)
+	is(t, errOf(s.Orders(ctx, s.name, sale.Page{})), sale.ErrHalted)
+	is(t, errOf(s.buy("u", "1", 1)), sale.ErrHalted)
+	is(t, errOf(s.Rebuild(ctx, s.name, sale.RebuildOptions{})), sale.ErrUncopied)
+	must(s.Rebuild(ctx, s.name, sale.RebuildOptions{AcceptLoss: true}))(t)
+	s.wantCounts(5, 0, 0)
+}
+
 func TestAuditFindsDamage(t *testing.T) {
 	t.Parallel()
 	for _, damage := range []struct {

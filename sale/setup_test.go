@@ -58,10 +58,15 @@ type shop struct {
 
 const startMS = 1_800_000_000_000
 
+func newClock() *atomic.Int64 {
+	nowMS := new(atomic.Int64)
+	nowMS.Store(startMS)
+	return nowMS
+}
+
 func newShop(t *testing.T, rdb redis.UniversalClient, prefix string, l layout) *shop {
 	t.Helper()
-	s := &shop{t: t, rdb: rdb, prefix: prefix, layout: l, name: "sale", nowMS: new(atomic.Int64)}
-	s.nowMS.Store(startMS)
+	s := &shop{t: t, rdb: rdb, prefix: prefix, layout: l, name: "sale", nowMS: newClock()}
 	if l.durability != sale.RedisOnly {
 		s.dsn = sqltest.NewSQLite(t)
 	}

@@ -6,7 +6,7 @@ import "time"
 type Durability string
 
 const (
-	// Committed, the default, returns once the write is in the ledger. Nothing
+	// Committed is the default. It returns once the write is in the ledger. Nothing
 	// that was acknowledged is lost, whatever happens to Redis.
 	Committed Durability = "committed"
 	// WriteBehind returns once Redis and its replicas have the write. If they

@@ -35,7 +35,7 @@ func (all recoveries) String() string {
 func timeRecoveries(tb redistest.TB, o options, orders int) (all recoveries) {
 	db := startDatabase(tb, o.database)
 	for _, topology := range o.topologies {
-		scope := newScope(tb)
+		scope := testproc.NewScope(tb)
 		all.Recoveries = append(all.Recoveries, timeRecovery(scope, startDeployment(scope, topology), db.newDSN(scope), int64(orders)))
 		scope.Close()
 	}

@@ -34,7 +34,7 @@ func run(tb redistest.TB, o options) *report {
 	for number := range rounds {
 		topology := o.topologies[number%len(o.topologies)]
 		tb.Logf("round %d of %d: %s, seed %d", number+1, rounds, topology, o.seed)
-		scope := newScope(tb)
+		scope := testproc.NewScope(tb)
 		r := &round{options: o, tb: scope, number: uint64(number), db: db, report: result}
 		r.start(topology)
 		r.strikeFor(o.duration / time.Duration(rounds))
@@ -227,20 +227,6 @@ func (r *round) printLogs() {
 	must(r.tb, err)
 	r.tb.Logf("%s", logs)
 }
-
-// scope is a TB that is cleaned up before its parent. A fatal error cleans up both.
-type scope struct {
-	redistest.Program
-	parent redistest.TB
-}
-
-func newScope(parent redistest.TB) *scope {
-	s := &scope{parent: parent}
-	parent.Cleanup(s.Close)
-	return s
-}
-
-func (s *scope) Fatalf(format string, args ...any) { s.parent.Fatalf(format, args...) }
 
 func must(tb redistest.TB, err error) {
 	if err != nil {
