@@ -11,9 +11,6 @@ local lone = require('lock.lone')
 -- Gives each free lock to its first claim. Returns the indexes of the other requests, if any.
 local function take_free(key, args, count, now_us)
   local stamp = string.format(lone.STAMP, now_us, now_us / 1000)
-  if count == 1 then -- one command does it
-    return redis.call('HSETNX', key, args[1], stamp .. args[2]) == 0 and { 1 } or nil
-  end
   local records = redis.call('HMGET', key, unpack(args, 1, count))
   local writes, size = { unpack(args) }, 0 -- the copy only sizes the table
   for i = count, 1, -1 do -- backwards, so that a name's first claim is written last
