@@ -46,6 +46,9 @@ func TestSaleAcrossTwoInstances(t *testing.T) {
 		a.expect(orders+"/cancel", `{"buyer":"bob","id":"o1"}`, 200, `{"state":"cancelled","replayed":false}`)
 		a.expect(orders+"/confirm", `{"buyer":"bob","id":"o1"}`, 409, `{"code":"cancelled"}`)
 		a.expect(orders+"/refund", `{"buyer":"ann","id":"o1","refund_id":"r","lines":[{"sku":"phone","quantity":3}]}`, 409, `{"code":"over_refund","remaining":2}`)
+		for _, list := range []string{"lines", "debits", "credits"} {
+			a.expect(orders+"/refund", `{"buyer":"ann","id":"o1","refund_id":"r","`+list+`":[]}`, 422, `{"code":"invalid"}`)
+		}
 		a.expect(orders+"/refund", `{"buyer":"ann","id":"o1","refund_id":"r","restock":true}`, 200, `{"state":"refunded","replayed":false}`)
 
 		a.expect("POST /v1/sales/618/pause", "", 200, `{"paused":true}`)
