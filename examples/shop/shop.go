@@ -90,6 +90,11 @@ func (s *shop) payment(w http.ResponseWriter, r *http.Request) {
 		answer(w, "return the payment", nil)
 		return
 	}
+	if errors.Is(err, sale.ErrWrongState) {
+		// The notice of a failed attempt came after the payment that worked.
+		answer(w, "already paid", nil)
+		return
+	}
 	answer(w, string(order.State), err)
 }
 

@@ -44,6 +44,7 @@ func TestShop(t *testing.T) {
 		expect("/checkout?buyer=ann&cart=1", 200, "held")
 	}
 	expect("/webhooks/payment?buyer=ann&cart=1&status=paid", 200, "sold")
+	expect("/webhooks/payment?buyer=ann&cart=1&status=failed", 200, "already paid")
 	for range 3 {
 		expect("/checkout?buyer=ann&cart=2", 409, "buyer_limit")
 	}
