@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"time"
 
@@ -30,9 +29,11 @@ type app struct {
 	cleanups []func()
 }
 
+func (a *app) redisURL() string { return cmp.Or(a.Redis, defaultRedis) }
+
 // openRedis returns a client that has not connected yet.
 func (a *app) openRedis() (redis.UniversalClient, error) {
-	rdb, err := redisurl.Open(cmp.Or(a.Redis, defaultRedis))
+	rdb, err := redisurl.Open(a.redisURL())
 	if err != nil {
 		return nil, err
 	}
@@ -47,13 +48,12 @@ func (a *app) connectRedis(ctx context.Context) (redis.UniversalClient, error) {
 		return nil, err
 	}
 	if _, err := engine.Await(ctx, func() (string, error) { return rdb.Ping(ctx).Result() }); err != nil {
-		return nil, engine.Unavailable(fmt.Errorf("cannot use Redis at %s: %w", redisurl.Describe(cmp.Or(a.Redis, defaultRedis)), err))
+		return nil, engine.Unavailable(fmt.Errorf("cannot use Redis at %s: %w", redisurl.Describe(a.redisURL()), err))
 	}
 	return rdb, nil
 }
 
-// connect returns a Stockade client on a Redis that answers. The shared flags
-// fill in what config leaves empty.
+// connect returns a Stockade client on a Redis that answers.
 func (a *app) connect(ctx context.Context, config stockade.Config) (*stockade.Client, error) {
 	rdb, err := a.connectRedis(ctx)
 	if err != nil {
@@ -63,9 +63,7 @@ func (a *app) connect(ctx context.Context, config stockade.Config) (*stockade.Cl
 }
 
 func (a *app) newClient(rdb redis.UniversalClient, config stockade.Config) (*stockade.Client, error) {
-	config.Prefix = cmp.Or(config.Prefix, a.Prefix)
-	config.Replicas = cmp.Or(config.Replicas, a.Replicas)
-	config.Logger = cmp.Or(config.Logger, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	config = a.complete(config)
 	client, err := stockade.New(rdb, config)
 	if err != nil {
 		return nil, err
@@ -78,6 +76,14 @@ func (a *app) newClient(rdb redis.UniversalClient, config stockade.Config) (*sto
 		}
 	})
 	return client, nil
+}
+
+// complete fills in from the shared flags what config leaves empty.
+func (a *app) complete(config stockade.Config) stockade.Config {
+	config.Prefix = cmp.Or(config.Prefix, a.Prefix)
+	config.Replicas = cmp.Or(config.Replicas, a.Replicas)
+	config.Logger = cmp.Or(config.Logger, a.logger(slog.LevelWarn))
+	return config
 }
 
 // onClose runs cleanup when the command ends, newest first.

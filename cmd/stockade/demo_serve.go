@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
-	"os"
 
 	"github.com/stockade-go/stockade/internal/demo"
 	"github.com/stockade-go/stockade/sale"
@@ -19,13 +17,11 @@ func (c *demoCmd) serve(ctx context.Context, a *app, useRedis bool) error {
 	if err := stage.Share(); err != nil {
 		return err
 	}
-	config := stage.Config
-	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	var failure error
-	err = c.Server.run(serving, a, stage.Redis, config, stage.Ledger, func(sales *sale.Sales, url string) {
+	err = c.Server.run(serving, a, stage.Redis, stage.Config, stage.Ledger, func(sales *sale.Sales, url string) {
 		traffic, err := demo.NewTraffic(serving, sales)
 		if err == nil {
 			err = a.print(map[string]string{"url": url}, func(w io.Writer) {

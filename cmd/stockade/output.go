@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"text/tabwriter"
 
@@ -31,6 +32,15 @@ func (a *app) report(err error) {
 		return
 	}
 	_ = jsonLines(os.Stderr).Encode(map[string]string{"code": cmp.Or(stockade.Code(err), "failed"), "detail": err.Error()})
+}
+
+// logger writes to standard error, as JSON under --json.
+func (a *app) logger(level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if a.JSON {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
 func jsonLines(w io.Writer) *json.Encoder {

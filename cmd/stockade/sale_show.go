@@ -16,14 +16,6 @@ import (
 
 type saleShowCmd struct{ saleTarget }
 
-type ledgerHealthJSON struct {
-	Backlog    int64  `json:"backlog"`
-	LagMS      int64  `json:"lag_ms"`
-	Rebuilds   int64  `json:"rebuilds"`
-	Rebuilding bool   `json:"rebuilding"`
-	Trouble    string `json:"trouble,omitempty"`
-}
-
 func (c *saleShowCmd) Run(ctx context.Context, a *app) error {
 	sales, err := c.open(ctx, a)
 	if err != nil {
@@ -35,7 +27,7 @@ func (c *saleShowCmd) Run(ctx context.Context, a *app) error {
 	}
 	shown := struct {
 		salejson.Sale
-		Ledger *ledgerHealthJSON `json:"ledger,omitempty"`
+		Ledger *salejson.Health `json:"ledger,omitempty"`
 	}{Sale: salejson.From(current)}
 	standing := ""
 	if current.Durability != sale.RedisOnly {
@@ -43,11 +35,7 @@ func (c *saleShowCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		shown.Ledger = &ledgerHealthJSON{Backlog: health.Backlog, LagMS: health.Lag.Milliseconds(), Rebuilds: health.Rebuilds, Rebuilding: health.Rebuilding}
-		if health.Err != nil {
-			shown.Ledger.Trouble = health.Err.Error()
-		}
-		standing = describeHealth(health)
+		shown.Ledger, standing = new(salejson.HealthOf(health)), describeHealth(health)
 	}
 	return a.print(shown, func(w io.Writer) { printSale(w, current, standing) })
 }
@@ -69,17 +57,11 @@ func describeHealth(health sale.Health) string {
 }
 
 func saleState(s sale.Sale) string {
-	switch now := time.Now(); {
-	case !s.EndsAt.IsZero() && !now.Before(s.EndsAt):
-		return "ended"
-	case s.Paused:
-		return "paused"
-	case now.Before(s.StartsAt):
-		return "not started"
-	case !slices.ContainsFunc(s.Items, func(item sale.Item) bool { return item.Available > 0 }):
+	phase := salejson.Phase(&s, time.Now())
+	if phase == "open" && !slices.ContainsFunc(s.Items, func(item sale.Item) bool { return item.Available > 0 }) {
 		return "sold out"
 	}
-	return "open"
+	return strings.ReplaceAll(phase, "_", " ")
 }
 
 func printSale(w io.Writer, s sale.Sale, ledgerHealth string) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -48,8 +47,8 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	gcpace.Start()
-	log := a.serverLog()
-	log.Info("connected", "redis", redisurl.Describe(cmp.Or(a.Redis, defaultRedis)), "ledger", ledgerdsn.Describe(a.dsn()))
+	log := a.logger(slog.LevelInfo)
+	log.Info("connected", "redis", redisurl.Describe(a.redisURL()), "ledger", ledgerdsn.Describe(a.dsn()))
 	return c.run(ctx, a, rdb, stockade.Config{Logger: log}, l, func(*sale.Sales, string) {})
 }
 
@@ -99,9 +98,8 @@ func (f *serveFlags) run(ctx context.Context, a *app, rdb redis.UniversalClient,
 	}
 	defer listener.Close()
 
-	log := cmp.Or(config.Logger, a.serverLog())
-	config.Prefix, config.Replicas, config.Logger = cmp.Or(config.Prefix, a.Prefix), cmp.Or(config.Replicas, a.Replicas), log
-	settings.Engine, settings.Ledger = config, l
+	settings.Engine, settings.Ledger = a.complete(config), l
+	log := settings.Engine.Logger
 	server, err := httpapi.New(rdb, settings)
 	if err != nil {
 		return err
@@ -124,11 +122,4 @@ func (f *serveFlags) run(ctx context.Context, a *app, rdb redis.UniversalClient,
 	log.Info("serving", "url", url, "tokens", !settings.Tokens.None(), "version", settings.Version)
 	ready(server.Sales(), url)
 	return <-ended
-}
-
-func (a *app) serverLog() *slog.Logger {
-	if a.JSON {
-		return slog.New(slog.NewJSONHandler(os.Stderr, nil))
-	}
-	return slog.New(slog.NewTextHandler(os.Stderr, nil))
 }

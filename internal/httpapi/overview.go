@@ -8,7 +8,6 @@ import (
 
 	"github.com/stockade-go/stockade/internal/metrics"
 	"github.com/stockade-go/stockade/internal/salejson"
-	"github.com/stockade-go/stockade/sale"
 )
 
 const maxShownItems = 100
@@ -26,11 +25,11 @@ type overview struct {
 }
 
 type saleSummary struct {
-	Name    string         `json:"name"`
-	Phase   string         `json:"phase" enum:"open,paused,not_started,ended,unknown"`
-	Units   *metrics.Units `json:"units,omitempty"`
-	Health  *saleHealth    `json:"health,omitempty"`
-	Trouble string         `json:"trouble,omitempty" doc:"Why the units or the health are missing."`
+	Name    string           `json:"name"`
+	Phase   string           `json:"phase" enum:"open,paused,not_started,ended,unknown"`
+	Units   *metrics.Units   `json:"units,omitempty"`
+	Health  *salejson.Health `json:"health,omitempty"`
+	Trouble string           `json:"trouble,omitempty" doc:"Why the units or the health are missing."`
 }
 
 type saleDetail struct {
@@ -44,12 +43,12 @@ func (s *Server) overview(_ context.Context, _ string, in *overviewQuery) (overv
 	survey := s.latestSurvey()
 	view := overview{At: survey.At, Trouble: detailOf(survey.Err)}
 	for _, state := range survey.Sales {
-		summary := saleSummary{Name: state.Name, Phase: phaseOf(state.Sale, survey.At), Trouble: detailOf(state.Err)}
+		summary := saleSummary{Name: state.Name, Phase: salejson.Phase(state.Sale, survey.At), Trouble: detailOf(state.Err)}
 		if state.Sale != nil {
 			summary.Units = new(metrics.Total(state.Sale.Items...))
 		}
 		if state.Health != nil {
-			summary.Health = new(healthOf(*state.Health))
+			summary.Health = new(salejson.HealthOf(*state.Health))
 		}
 		view.Sales = append(view.Sales, summary)
 	}
@@ -77,19 +76,4 @@ func (s *Server) detail(state metrics.SaleState, skuPart string) *saleDetail {
 		}
 	}
 	return detail
-}
-
-// phaseOf is for display: orders go by Redis's clock.
-func phaseOf(current *sale.Sale, now time.Time) string {
-	switch {
-	case current == nil:
-		return "unknown"
-	case current.Paused:
-		return "paused"
-	case now.Before(current.StartsAt):
-		return "not_started"
-	case !current.EndsAt.IsZero() && !now.Before(current.EndsAt):
-		return "ended"
-	}
-	return "open"
 }

@@ -81,6 +81,13 @@ func problemOf(err error) *problem {
 	return newProblem(http.StatusServiceUnavailable, "outcome_unknown", err.Error())
 }
 
+func detailOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return problemOf(err).Detail
+}
+
 func withRefusal(p *problem, err error) *problem {
 	if errors.Is(err, sale.ErrRefundDue) {
 		p.State = sale.RefundDue

@@ -65,25 +65,6 @@ type rebuildRequest struct {
 	AcceptLoss bool `json:"accept_loss,omitempty" doc:"Rebuild a halted sale too, erasing what only Redis has."`
 }
 
-type saleHealth struct {
-	Backlog    int64  `json:"backlog" doc:"Events not yet known to be in the ledger."`
-	LagMS      int64  `json:"lag_ms" doc:"The age of the oldest of them."`
-	Rebuilds   int64  `json:"rebuilds"`
-	Rebuilding bool   `json:"rebuilding"`
-	Trouble    string `json:"trouble,omitempty" doc:"Why the sale is halted, or cannot be copied."`
-}
-
-func healthOf(h sale.Health) saleHealth {
-	return saleHealth{Backlog: h.Backlog, LagMS: milliseconds(h.Lag), Rebuilds: h.Rebuilds, Rebuilding: h.Rebuilding, Trouble: detailOf(h.Err)}
-}
-
-func detailOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return problemOf(err).Detail
-}
-
 func (s *Server) addSaleRoutes() {
 	handle(s, route{
 		pattern: "GET /v1/sales", name: "list_sales", role: application,
@@ -102,9 +83,9 @@ func (s *Server) addSaleRoutes() {
 	handle(s, route{
 		pattern: "GET /v1/sales/{sale}/health", name: "sale_health", role: application,
 		summary: "Read how a sale stands with its ledger",
-	}, func(ctx context.Context, name string, _ *nothing) (saleHealth, error) {
+	}, func(ctx context.Context, name string, _ *nothing) (salejson.Health, error) {
 		health, err := s.sales.Health(ctx, name)
-		return healthOf(health), err
+		return salejson.HealthOf(health), err
 	})
 	handle(s, route{
 		pattern: "PUT /v1/sales/{sale}", name: "apply_sale", role: admin, logged: true, maxBody: maxSaleBody,

@@ -32,3 +32,36 @@ func From(s sale.Sale) Sale {
 	}
 	return converted
 }
+
+// Health is sale.Health with its lag in milliseconds and its error as text.
+type Health struct {
+	Backlog    int64  `json:"backlog" doc:"Events not yet known to be in the ledger."`
+	LagMS      int64  `json:"lag_ms" doc:"The age of the oldest of them."`
+	Rebuilds   int64  `json:"rebuilds"`
+	Rebuilding bool   `json:"rebuilding"`
+	Trouble    string `json:"trouble,omitempty" doc:"Why the sale is halted, or cannot be copied."`
+}
+
+// HealthOf converts h.
+func HealthOf(h sale.Health) Health {
+	converted := Health{Backlog: h.Backlog, LagMS: h.Lag.Milliseconds(), Rebuilds: h.Rebuilds, Rebuilding: h.Rebuilding}
+	if h.Err != nil {
+		converted.Trouble = h.Err.Error()
+	}
+	return converted
+}
+
+// Phase is for display: orders go by Redis's clock.
+func Phase(current *sale.Sale, now time.Time) string {
+	switch {
+	case current == nil:
+		return "unknown"
+	case current.Paused:
+		return "paused"
+	case now.Before(current.StartsAt):
+		return "not_started"
+	case !current.EndsAt.IsZero() && !now.Before(current.EndsAt):
+		return "ended"
+	}
+	return "open"
+}
