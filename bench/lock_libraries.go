@@ -53,13 +53,34 @@ func lockPeers(work lockWork) []contender {
 // contendedLockPeers has the peers that poll at two rates: a quick one shortens
 // waits, and a slow one leaves the lock with whoever had it last.
 func contendedLockPeers() []contender {
-	peers := []contender{contendedLock(rueidisLocks())}
+	peers := []contender{contendedLock(restartingStalledWaits(rueidisLocks()))}
 	for _, retry := range []time.Duration{time.Millisecond, 20 * time.Millisecond} {
 		peers = append(peers,
 			contendedLock(redsyncLocks(fmt.Sprint("redsync, retrying every ", retry), (*env).goRedis, retry)),
 			contendedLock(bsmLocks(fmt.Sprint("redislock, retrying every ", retry), (*env).goRedis, retry)))
 	}
 	return peers
+}
+
+// restartingStalledWaits asks again after a second. Now and then rueidislock
+// stalls under contention, and the round would not end.
+func restartingStalledWaits(library lockLibrary) lockLibrary {
+	return lockLibrary{library.name, func(e *env) (lockFunc, error) {
+		acquire, err := library.connect(e)
+		return func(ctx context.Context, name string) (func() error, error) {
+			for {
+				attempt, cancel := context.WithCancel(ctx)
+				stalled := time.AfterFunc(time.Second, cancel)
+				unlock, err := acquire(attempt, name)
+				if stalled.Stop() {
+					return func() error { defer cancel(); return unlock() }, err
+				}
+				if err == nil {
+					_ = unlock() // cancelling has ended it already
+				}
+			}
+		}, err
+	}}
 }
 
 func rueidisLocks() lockLibrary {
