@@ -272,6 +272,31 @@ func TestCallsFollowAMigratingSlot(t *testing.T) {
 	}
 }
 
+func TestBatchWithSomeKeysMigratedFindsEachWhereItIs(t *testing.T) {
+	t.Parallel()
+	cluster := redistest.StartCluster(t, 3, 0)
+	c := newCounter(t, cluster.Client(), engine.Config{})
+	addToAll := func() {
+		var calls []<-chan error
+		for i := range 200 {
+			calls = append(calls, c.start(ctx, fmt.Sprint("{a}", i)))
+		}
+		for _, done := range calls {
+			is(t, <-done, nil)
+		}
+	}
+	addToAll()
+	migration := cluster.BeginMigration("a")
+	migration.MoveKeys(100)
+	for range 5 {
+		addToAll()
+	}
+	migration.Finish()
+	for i := range 200 {
+		wantCount(t, migration.To.Client(), fmt.Sprint("{a}", i), "6")
+	}
+}
+
 func TestWrongPasswordIsNamedButNotShown(t *testing.T) {
 	t.Parallel()
 	rdb := redis.NewClient(&redis.Options{Addr: redistest.Start(t, "--requirepass", "right").Addr, Password: "hunter2"})

@@ -15,9 +15,10 @@ import (
 // scriptCall is a batch on the wire.
 type scriptCall struct {
 	*redis.Cmd
-	script *lua.Script
-	name   scriptName
-	voidAt instant // from then on the attempt can no longer run
+	script   *lua.Script
+	name     scriptName
+	keyCount int
+	voidAt   instant // from then on the attempt can no longer run
 }
 
 // NoRetry keeps go-redis from running the script again after a lost reply.
@@ -111,7 +112,7 @@ func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], sen
 		args:    make([]any, commandHead, max(commandHead+12, int(b.lastArgCount.Load()))),
 	}
 	b.op.Encode(&cmd, batch.sent)
-	call.script = cmd.Script
+	call.script, call.keyCount = cmd.Script, cmd.keyCount
 	cmd.args[0], call.name.text = "evalsha", cmd.Script.SHA
 	if batch.sendSource {
 		cmd.args[0], call.name.text = "eval", cmd.Script.Source
@@ -175,6 +176,10 @@ func (b *Batcher[Req, Res]) decode(call *scriptCall, batch *batch[Req, Res], sen
 		}
 		failed := classify(err, call.name.written, call.script)
 		failed.voidAt = call.voidAt
+		if failed.remedy == retryAsking && len(batch.sent) > 1 && call.keyCount > 1 {
+			// Redis 6.2 says ASK if any key has moved, so it may be about a neighbour's.
+			failed.remedy = retryAlone
+		}
 		return failed
 	}
 	if call.script.Enveloped {
