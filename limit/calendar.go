@@ -37,7 +37,7 @@ func (r *rule) checkCalendar() (*time.Location, error) {
 		return nil, fmt.Errorf("a calendar period needs %s, not %s", FixedWindow, r.Algorithm)
 	}
 	if zone, known := zones.Load(r.Zone); known {
-		return zone.(*time.Location), nil //nolint:forcetypeassert // The map holds nothing else.
+		return zone.(*time.Location), nil
 	}
 	// "Local" would differ between processes, and "./UTC" and its like would fill the map.
 	zone, err := time.LoadLocation(r.Zone)

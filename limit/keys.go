@@ -1,7 +1,7 @@
 package limit
 
 import (
-	"crypto/sha1" //nolint:gosec // It only spreads keys, and is the hash that Lua and every client have.
+	"crypto/sha1"
 	"strconv"
 	"strings"
 )
@@ -13,7 +13,7 @@ const shardCount = 32
 var colonEscaper = strings.NewReplacer("%", "%25", ":", "%3A")
 
 func shardOf(key string) int {
-	return int(sha1.Sum([]byte(key))[0]) % shardCount //nolint:gosec // See the import.
+	return int(sha1.Sum([]byte(key))[0]) % shardCount
 }
 
 // keyPrefixes holds the start of one kind of Redis key, for each shard.

@@ -165,7 +165,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, cost int64, options ...O
 		// One that keeps losing the race for the next unit is in a crowd, which must thin out.
 		pause := decision.RetryAfter
 		if refusals > 0 {
-			pause += rand.N(min(time.Millisecond<<min(refusals, 10), time.Second)) //nolint:gosec // Jitter.
+			pause += rand.N(min(time.Millisecond<<min(refusals, 10), time.Second))
 		}
 		if deadline, has := ctx.Deadline(); has {
 			left := time.Until(deadline)

@@ -25,7 +25,7 @@ func (p *packed) len() int { return len(p.numbers) / numberSize }
 func (p *packed) skip(count int) { p.numbers = p.numbers[count*numberSize:] }
 
 func (p *packed) number(index int) int64 {
-	return int64(binary.BigEndian.Uint64([]byte(p.numbers[index*numberSize:][:numberSize]))) //nolint:gosec // Two's complement.
+	return int64(binary.BigEndian.Uint64([]byte(p.numbers[index*numberSize:][:numberSize])))
 }
 
 // word returns the word that the next number stands for, or "" if it is a count.

@@ -79,7 +79,7 @@ func (l *Limiter) newRequest(op operation, key string, cost int64, options []Opt
 			req.cells[len(l.rules)+i] = l.service.receiptKeys[shard] + r.keyPart + id + ruleKey
 		}
 	}
-	if len(options) == 0 && rand.N(64) == 0 { //nolint:gosec // Sampling.
+	if len(options) == 0 && rand.N(64) == 0 {
 		l.hot.Store(&hotKey{key: key, cells: req.cells, scattered: req.scattered})
 	}
 	return req, nil

@@ -69,7 +69,7 @@ func serviceOf(client *stockade.Client) (*service, error) {
 			})
 		}
 	}
-	return known.(*service), nil //nolint:forcetypeassert // The map holds nothing else.
+	return known.(*service), nil
 }
 
 func newService(e *engine.Engine) *service {

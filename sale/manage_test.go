@@ -155,6 +155,7 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 		"there are 101 lines":                  errOf(s.Order(ctx, s.name, sale.Request{Buyer: "u", ID: "1", Lines: make([]sale.Line, 101)})),
 		"the sale's name is empty":             errOf(s.Get(ctx, "")),
 		"the refund's id is empty":             errOf(s.Refund(ctx, s.name, sale.Refund{Buyer: "u", ID: "1"})),
+		"names nothing to refund":              errOf(s.Refund(ctx, s.name, sale.Refund{Buyer: "u", ID: "1", RefundID: "r", Lines: []sale.Line{}})),
 		"the amount is 0":                      errOf(s.Grant(ctx, s.name, sale.Grant{Buyer: "u", ID: "1", Balance: "wallet"})),
 		`the stock of "phone" would pass`:      errOf(s.Restock(ctx, s.name, sale.Restock{ID: "1", SKU: "phone", Quantity: 1e12})),
 		"items[1]: invalid input: sku \"phone": edited(func(spec *sale.Spec) { spec.Items = append(spec.Items, spec.Items[0]) }),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -73,7 +74,11 @@ func (c *copier) repair(ctx context.Context) error {
 		return engine.Sleep(ctx, leasePoll) // Redis may be evicting the shard as fast as it is loaded.
 	}
 	if err == nil && cursor.Epoch > 1 {
-		c.sales.engine.Config().Logger.Warn("rebuilt a sale in Redis from the ledger",
+		level := slog.LevelWarn
+		if c.onLoaded.Load() != nil {
+			level = slog.LevelInfo // it was asked for
+		}
+		c.sales.engine.Config().Logger.Log(ctx, level, "rebuilt a sale in Redis from the ledger",
 			"sale", c.view.Name, "shard", c.index, "epoch", cursor.Epoch, "took", time.Since(began))
 	}
 	return err

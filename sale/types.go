@@ -152,8 +152,8 @@ type Returned struct {
 	Credits []Amount `json:"credits,omitempty"`
 }
 
-// Refund asks to undo a sold order, or part of it. With no lines and no amounts
-// it refunds all that remains. The refund of an order's last unit also settles
+// Refund asks to undo a sold order, or part of it. If all three lists are nil
+// it refunds all that remains; lists that are merely empty are refused. The refund of an order's last unit also settles
 // its remaining debits and credits.
 type Refund struct {
 	Buyer string `json:"buyer"`

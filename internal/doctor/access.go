@@ -33,7 +33,8 @@ var features = []feature{
 	{"locks", "lock", []string{"EXISTS", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSCAN", "HSET"}},
 	{"lock wake-ups", "lock", []string{"PUBLISH", "SUBSCRIBE"}},
 	{"limits and counters", "limit", []string{
-		"DEL", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSET", "MGET", "PERSIST", "PEXPIRE", "PSETEX", "PTTL", "SET", "SETRANGE", "UNLINK",
+		"APPEND", "DEL", "GETRANGE", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSET", "MGET", "PERSIST", "PEXPIRE", "PSETEX", "PTTL",
+		"SET", "SETRANGE", "STRLEN", "UNLINK",
 	}},
 }
 
@@ -50,9 +51,9 @@ func sample(command, key, channel string) []string {
 		return []string{command, channel, "0"}
 	case "SUBSCRIBE":
 		return []string{command, channel}
-	case "HSET", "PSETEX", "SETRANGE":
+	case "GETRANGE", "HSET", "PSETEX", "SETRANGE":
 		return []string{command, key, "0", "0"}
-	case "DEL", "EXISTS", "HRANDFIELD", "MGET", "PERSIST", "PTTL", "UNLINK":
+	case "DEL", "EXISTS", "HRANDFIELD", "MGET", "PERSIST", "PTTL", "STRLEN", "UNLINK":
 		return []string{command, key}
 	}
 	return []string{command, key, "0"}

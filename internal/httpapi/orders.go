@@ -57,10 +57,6 @@ func (s *Server) addOrderRoutes() {
 		pattern: "POST /v1/sales/{sale}/orders/refund", name: "refund", role: application,
 		summary: "Refund part of a sold order, or with no lines and amounts all that remains",
 	}, func(ctx context.Context, name string, in *sale.Refund) (sale.Order, error) {
-		// A caller whose selection came out empty does not mean the whole order.
-		if listed := in.Lines != nil || in.Debits != nil || in.Credits != nil; listed && len(in.Lines)+len(in.Debits)+len(in.Credits) == 0 {
-			return sale.Order{}, badField("lines", "names nothing to refund; to refund all that remains, leave out lines, debits and credits")
-		}
 		return s.sales.Refund(ctx, name, *in)
 	})
 	handle(s, route{

@@ -119,7 +119,7 @@ var mistakes = func() map[string]string {
 		top("hold: 2d"):                          `2: hold "2d" is not a duration`,
 		top("hold: 1 5m"):                        `2: hold "1 5m" is not a duration`,
 		top("hold: -5m"):                         "2: hold is -5m0s",
-		top("durability: strong"):              `2: durability is "strong"`,
+		top("durability: strong"):                `2: durability is "strong"`,
 		top("shards: 65"):                        "2: shards is 65",
 		top("shards: 4294967297"):                `2: shards "4294967297" is too large`,
 		top("ends_at: 2030-06-18 20:00"):         `2: ends_at "2030-06-18 20:00" has no time zone`,
