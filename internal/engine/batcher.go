@@ -60,7 +60,7 @@ func (b *Batcher[Req, Res]) try(ctx context.Context, call *Call, next *attempt, 
 	if err := ctx.Err(); err != nil {
 		return result, &failure{cause: err}
 	}
-	target := next.asked
+	target := next.redirected
 	if target == nil {
 		var err error
 		if target, err = b.engine.nodeFor(ctx, call.Key); err != nil {
@@ -105,7 +105,8 @@ type attempt struct {
 	lateCount  int   // each lengthens the next attempt's life
 	sendSource bool  // after NOSCRIPT
 	alone      bool  // after TRYAGAIN, which a neighbour's key may have caused
-	asked      *node // after ASK
+	redirected *node // after MOVED or ASK; other nodes may give the old slot map for a while
+	asking     bool
 }
 
 // plan prepares the attempt after a failure and waits for its time, or returns
@@ -120,12 +121,12 @@ func (a *attempt) plan(ctx context.Context, e *Engine, call *Call, failed *failu
 		a.giveUpAt = min(a.giveUpAt, failed.since+e.config.Timeout)
 	}
 
-	a.asked = nil
+	a.redirected, a.asking = nil, false
 	pause := Backoff(a.failures)
 	switch failed.remedy {
 	case giveUp:
 		return a.finalError(ctx, failed.cause)
-	case retryLater, retryElsewhere:
+	case retryLater:
 	case retryAlone:
 		if a.alone && call.Divisible {
 			return a.finalError(ctx, failed.cause)
@@ -140,8 +141,10 @@ func (a *attempt) plan(ctx context.Context, e *Engine, call *Call, failed *failu
 		if a.failures > 8 || call.Divisible {
 			return a.finalError(ctx, failed.cause)
 		}
-	case retryAsking:
-		if a.asked = e.nodeAt(failed.address); a.asked != nil {
+	case retryElsewhere, retryAsking:
+		a.redirected = e.nodeAt(failed.address)
+		a.asking = a.redirected != nil && failed.remedy == retryAsking
+		if a.redirected != nil && (a.asking || a.failures == 1) {
 			pause = 0
 		}
 	}

@@ -36,7 +36,7 @@ const (
 type failure struct {
 	cause        error
 	remedy       remedy
-	address      string // for retryAsking
+	address      string // of a redirection
 	mayHaveRun   bool
 	silent       bool // the node did not answer
 	unreplicated bool // it ran, and callers that need no replicas have their results

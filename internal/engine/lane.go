@@ -70,7 +70,7 @@ func newLane[Req, Res any](b *Batcher[Req, Res]) *lane[Req, Res] {
 // join adds req to a batch, and sees to it that the batch will be sent.
 func (l *lane[Req, Res]) join(ctx context.Context, target *node, call *Call, next *attempt, req Req) (*batch[Req, Res], int) {
 	e, capacity := l.batcher.engine, l.batcher.op.Capacity
-	key := batchKey{node: target, group: call.Group, asking: next.asked != nil, resent: next.mayHaveRun, late: next.lateCount > 0}
+	key := batchKey{node: target, group: call.Group, asking: next.asking, resent: next.mayHaveRun, late: next.lateCount > 0}
 	if e.Slotted() {
 		key.slot = Slot(call.Key)
 	}

@@ -2,7 +2,9 @@ package redistest
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stockade-go/stockade/internal/testproc"
 )
@@ -54,4 +56,21 @@ func (m *Migration) Finish() {
 	for _, node := range slices.Concat([]*Server{m.To, m.From}, m.cluster.Primaries()) {
 		node.do("CLUSTER", "SETSLOT", m.Slot, "NODE", id)
 	}
+	// Until the old owner has heard the new one's epoch, moving the slot back can leave each pointing at the other.
+	await(m.cluster.tb, func(ctx context.Context) error {
+		if own, heard := m.To.epochOf(ctx, id), m.From.epochOf(ctx, id); own != heard {
+			return fmt.Errorf("%s has epoch %s, and %s has heard of %s", m.To.Addr, own, m.From.Addr, heard)
+		}
+		return nil
+	})
+}
+
+// epochOf returns the configuration epoch that s knows a node to have.
+func (s *Server) epochOf(ctx context.Context, id string) string {
+	for line := range strings.Lines(s.admin.ClusterNodes(ctx).Val()) {
+		if fields := strings.Fields(line); len(fields) > 6 && fields[0] == id {
+			return fields[6]
+		}
+	}
+	return ""
 }
