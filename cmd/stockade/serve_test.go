@@ -167,7 +167,7 @@ func TestServeWithTLSOnBothSidesAndAnACLUser(t *testing.T) {
 	cert, key, trust := writeLoopbackCertificate(t)
 	port := testproc.ReservePort(t)
 	redis := redistest.Start(t, "--tls-port", strconv.Itoa(port), "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no")
-	if err := redis.Client().Do(t.Context(), "ACL", "SETUSER", "shop", "on", ">p@ss-secret", "~stockade:*", "&stockade:*", "+@all", "-@admin").Err(); err != nil {
+	if err := redis.Client().Do(t.Context(), "ACL", "SETUSER", "shop", "on", ">p@ss-secret", "~stockade:*", "resetchannels", "&stockade:*", "+@all", "-@admin").Err(); err != nil {
 		t.Fatal(err)
 	}
 	url := "STOCKADE_REDIS=rediss://shop:p%40ss-secret@" + testproc.Addr(port)
