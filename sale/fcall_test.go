@@ -3,6 +3,7 @@ package sale_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -90,4 +92,92 @@ func TestFunctionsShareStateWithGo(t *testing.T) {
 		equal(t, codes, map[string]int{"": 100, "sold_out": 200})
 		s.wantCounts(0, 0, 100)
 	})
+}
+
+// runFunction is run for the commands that have a function.
+func (s *shop) runFunction(c command) verdict {
+	req := c.terms.request(buyerNames[c.buyer], fmt.Sprint("o", c.id))
+	args := []any{req.Buyer, req.ID}
+	if c.kind == "refund" {
+		args = append(args, c.subID%2, c.restock)
+	}
+	for _, line := range req.Lines {
+		args = append(args, "item", line.SKU, line.Quantity)
+	}
+	for _, debit := range req.Debits {
+		args = append(args, "debit", debit.Balance, debit.Amount)
+	}
+	for _, credit := range req.Credits {
+		args = append(args, "credit", credit.Balance, credit.Amount)
+	}
+	reply := must(s.rdb.FCall(ctx, "stockade_v1_sale_"+c.kind, []string{s.key()}, args...).Slice())(s.t)
+	if reply[0] == "ok" {
+		return verdict{state: sale.State(reply[1].(string)), replayed: reply[2] == int64(1)}
+	}
+	v := verdict{code: reply[0].(string)}
+	if len(reply) == 3 {
+		v.name, v.remaining = reply[1].(string), reply[2].(int64)
+	}
+	return v
+}
+
+// Functions keep their modules between calls, so calls alternate between sales that differ.
+func TestFunctionsFollowTheModelAcrossSales(t *testing.T) {
+	t.Parallel()
+	rdb, prefix := redistest.Shared(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	shops, models := make([]*shop, 8), make([]reference, 8)
+	for i := range shops {
+		s := newShop(t, rdb, prefix, []layout{redisOnly, {sale.WriteBehind, 1}}[i%2])
+		s.name, shops[i] = fmt.Sprint("sale ", i), s
+		s.nowMS.Store(time.Now().UnixMilli())
+		models[i].spec = randomSpec(random)
+		models[i].spec.hold *= 36_000 // functions see the real clock
+		s.apply(models[i].spec.spec())
+	}
+	if !shops[0].loadFunctions() {
+		return
+	}
+	for step := range 1500 {
+		i, c := random.IntN(len(shops)), randomCommand(random, orderKinds)
+		run := shops[i].runFunction
+		switch {
+		case c.kind == "cancel" && models[i].orders[c.buyer][c.id].state == "":
+			continue
+		case c.kind == "grant", c.kind == "lookup", c.kind == "restock":
+			run = shops[i].run
+		}
+		if got, want := run(c), models[i].run(c); got != want {
+			t.Fatalf("step %d in sale %d: %+v\ngot  %+v\nwant %+v", step, i, c, got, want)
+		}
+	}
+	for i, s := range shops {
+		s.wantModel(&models[i])
+	}
+}
+
+func TestFunctionsSweepInEveryCallAndForgetAFailedOne(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, redisOnly)
+	if !s.loadFunctions() {
+		return
+	}
+	for _, s.name = range []string{"first", "second"} {
+		s.nowMS.Store(time.Now().Add(-time.Hour).UnixMilli())
+		s.apply(phones(1, 0, time.Minute))
+		must(s.buy("overdue", "1", 1))(t)
+		equal(t, strings.HasPrefix(s.fcall("order", "u", "1", "item", "phone", 1), "ok held 0"), true)
+	}
+
+	// The order fails on the damaged record, after it has expired a hold in memory.
+	s.name = "damaged"
+	s.apply(phones(2, 0, time.Minute))
+	must(s.buy("overdue", "1", 1))(t)
+	must(s.buy("broken", "1", 1))(t)
+	is(t, s.rdb.HSet(ctx, s.key(), "broken", "half a record").Err(), nil)
+	equal(t, strings.Contains(s.fcall("order", "u", "1", "item", "phone", 1), "attempt to"), true)
+	s.name = "next"
+	s.apply(phones(5, 0, 0))
+	equal(t, s.fcall("order", "u", "1", "item", "phone", 1), "ok sold 0 0 phone 4")
+	s.wantCounts(4, 0, 1)
 }

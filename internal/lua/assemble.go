@@ -2,9 +2,13 @@
 //
 // Every file is a Lua module. require('sale.store') names sale/lua/store.lua,
 // and require('shared.clock') a file in this package's shared folder. Redis has
-// no require, so each one is resolved here. A module's body runs at most once in
-// a call, and only when its require is reached: a require inside a rare branch
-// costs the common path almost nothing.
+// no require, so each one is resolved here. A module's body runs only when its
+// require is first reached: a require inside a rare branch costs the common path
+// almost nothing.
+//
+// A script makes its modules anew in each call, but a Function keeps them. So a
+// body only defines things and ends with its one return, and whatever belongs to
+// a call is reset when the call begins.
 //
 // An entry file returns function(keys, args, now_us).
 package lua
@@ -53,8 +57,9 @@ func (p *Package) Script(entry string) *Script {
 }
 
 var (
-	requireCall   = regexp.MustCompile(`\brequire\('([\w.]+)'\)`)
-	topLevelLocal = regexp.MustCompile(`(?m)^local .*`)
+	requireCall    = regexp.MustCompile(`\brequire\('([\w.]+)'\)`)
+	topLevelLocal  = regexp.MustCompile(`(?m)^local .*`)
+	topLevelReturn = regexp.MustCompile(`(?m)^return `)
 )
 
 // assembly is a script under construction.
@@ -74,7 +79,7 @@ func (a *assembly) write(text, file string) {
 
 // include writes modules and all that they require, and returns the expressions that give them.
 //
-// Redis makes every function anew in each call. So the modules that each call
+// A script makes every function anew in each call. So the modules that each call
 // needs are plain variables, and all the others share one loader.
 func (a *assembly) include(roots ...string) (expressions []any) {
 	eager, all := closure(roots, true), closure(roots, false)
@@ -86,13 +91,14 @@ func (a *assembly) include(roots ...string) (expressions []any) {
 		}
 		return variable(module)
 	}
-	writeBody := func(module, head, tail string) {
+	writeBody := func(module, head, result string) {
 		source, file := read(module)
+		source = topLevelReturn.ReplaceAllString(source, result+" = ")
 		a.write(head, "")
 		a.write(requireCall.ReplaceAllStringFunc(source, func(call string) string {
 			return expression(requireCall.FindStringSubmatch(call)[1])
 		}), file)
-		a.write(tail, "")
+		a.write("end", "")
 	}
 
 	for _, module := range eager {
@@ -102,12 +108,12 @@ func (a *assembly) include(roots ...string) (expressions []any) {
 		a.write("local loaded_modules; local function load_module(number)", "")
 		a.write("loaded_modules = loaded_modules or {}; local module = loaded_modules[number]; if module then return module end", "")
 		for i, module := range lazy {
-			writeBody(module, fmt.Sprintf("if number == %d then module = (function()", i+1), "end)() end")
+			writeBody(module, fmt.Sprintf("if number == %d then", i+1), "module")
 		}
 		a.write("loaded_modules[number] = module; return module end", "")
 	}
 	for _, module := range eager {
-		writeBody(module, variable(module)+" = (function()", "end)()")
+		writeBody(module, "do", variable(module))
 	}
 	for _, module := range roots {
 		expressions = append(expressions, expression(module))

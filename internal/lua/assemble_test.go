@@ -2,12 +2,14 @@ package lua
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
 	"unicode/utf8"
 
+	"github.com/redis/go-redis/v9"
 	"pgregory.net/rapid"
 
 	"github.com/stockade-go/stockade/internal/redistest"
@@ -25,6 +27,14 @@ return function(_, args)
     if args[2] then fail() end
   end
   return state.loads
+end`)},
+	"lua/fcall/reads.lua": {Data: []byte(`local reads = 0
+local join = require('shared.remember')(function(args)
+  reads = reads + 1
+  return args[1] ~= 'bad' and table.concat(args, '|')
+end)
+return function(_, args)
+  return (join(args, 1, #args) or 'refused') .. ' ' .. reads
 end`)},
 	"lua/name.lua": {Data: []byte("return function(_, args) return require('shared.check').name('it', args[1], 8) and 1 or 0 end")},
 })
@@ -50,6 +60,32 @@ func TestErrorNamesFileAndLine(t *testing.T) {
 	if got := script.Locate(fmt.Sprint(err)); !strings.Contains(got, "example/lua/rare.lua:4: attempt to perform arithmetic") {
 		t.Fatal(got)
 	}
+}
+
+func TestFunctionRemembersGoodArgumentsWithinABound(t *testing.T) {
+	t.Parallel()
+	rdb, _ := redistest.Shared(t)
+	library, _ := Library()
+	err := rdb.FunctionLoadReplace(t.Context(), library.Source).Err()
+	if redis.HasErrorPrefix(err, "unknown command") {
+		t.Skip("Functions need Redis 7")
+	}
+	want := func(reply string, args ...any) {
+		t.Helper()
+		if got, callErr := rdb.FCall(t.Context(), LibraryName+"_example_reads", nil, args...).Text(); got != reply {
+			t.Fatalf("%q gave %q, want %q: %v", args, got, reply, errors.Join(err, callErr))
+		}
+	}
+	want("a|b 1", "a", "b")
+	want("a 2", "a")
+	want("ab 3", "ab")
+	want("a|b 3", "a", "b")
+	want("refused 4", "bad")
+	want("refused 5", "bad")
+	for i := range 1000 {
+		want(fmt.Sprint(i, 6+i), i)
+	}
+	want("a|b 1006", "a", "b")
 }
 
 func TestLuaAgreesWithGoOnUTF8(t *testing.T) {

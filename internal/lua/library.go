@@ -27,9 +27,11 @@ func Library() (library *Script, functions []string) {
 			function := LibraryName + "_" + name + "_" + entry
 			functions = append(functions, function)
 
-			// Modules hold the state of one call, so they live inside the function.
-			a.write(fmt.Sprintf("redis.register_function('%s', function(KEYS, ARGV)", function), "")
-			a.write(fmt.Sprintf("return %s(KEYS, ARGV, %s) end)", a.include(name+".fcall."+entry, "shared.clock")...), "")
+			// Redis hides most globals while it loads a library, so the first call makes the modules.
+			a.write("do local entry, clock; local function make_modules()", "")
+			a.write(fmt.Sprintf("entry, clock = %s, %s end", a.include(name+".fcall."+entry, "shared.clock")...), "")
+			a.write(fmt.Sprintf("redis.register_function('%s', function(keys, args)", function), "")
+			a.write("if not entry then make_modules() end return entry(keys, args, clock()) end) end", "")
 		}
 	}
 	return a.script(), functions

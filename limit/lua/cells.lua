@@ -6,12 +6,13 @@ local ceil = math.ceil
 local cells = {}
 
 local names, stored, now
-local states = {} -- by name: what this call has made of a cell
-local changed, changed_count = {}, 0
+local states -- by name: what this call has made of a cell
+local changed, changed_count
 
 -- Starts from the stored text of each named cell, false where there is none.
 function cells.begin(cell_names, texts, now_us)
   names, stored, now = cell_names, texts, now_us
+  states, changed, changed_count = {}, {}, 0
 end
 
 -- Returns the microseconds until a cost fits, or -1 if it never can.

@@ -8,6 +8,7 @@ local counters = require('limit.counters')
 
 return function(keys, args, now)
   local reply, index, has_words = {}, 0, false
+  counters.begin()
   for run = 1, #args, 4 do
     local operation, id, terms = counters[args[run]], args[run + 2], nil
     if not operation then

@@ -12,7 +12,11 @@ local HIGH_BIAS = 1e10 -- keeps the stored part positive
 
 local counters = {}
 
-local opened, count = {}, 0 -- by key, and by the order of opening
+local opened, count -- by key, and by the order of opening
+
+function counters.begin()
+  opened, count = {}, 0
+end
 
 -- Deleting a key and making it again would fail halfway on a migrating slot, so
 -- the old ids are told apart by their generation, and swept.

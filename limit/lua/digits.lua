@@ -1,13 +1,9 @@
--- Returns a whole number as exact text. Formatting is dear, and the numbers of
--- one batch repeat, so each is formatted once.
-local known = {}
+-- Returns a whole number as exact text. Formatting is dear, and numbers come in runs.
+local last_number, last_text
 
 return function(number)
-  -- Negated, as the demo's embedded server would grow an array up to a positive index.
-  local text = known[-number]
-  if not text then
-    text = string.format('%d', number)
-    known[-number] = text
+  if number ~= last_number then
+    last_number, last_text = number, string.format('%d', number)
   end
-  return text
+  return last_text
 end

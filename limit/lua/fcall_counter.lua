@@ -8,6 +8,7 @@ return function(operation, keys, now, ...)
     return { 'invalid', problem or 'give one key' }
   end
   local counters = require('limit.counters')
+  counters.begin()
   local code, high, low, life = counters[operation](key, now, ...)
   if code == 'unreadable' then
     return { 'unavailable' }

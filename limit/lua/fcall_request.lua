@@ -9,6 +9,8 @@ local input = require('limit.input')
 
 local MAX_RULES = 16
 
+local read_rule = require('shared.remember')(input.rule)
+
 local function invalid(problem)
   return nil, { 'invalid', problem }
 end
@@ -51,7 +53,7 @@ return function(operation, cost, keys, args, from, now)
     return invalid('give from 1 to 16 rules, of four arguments each')
   end
   for i = 1, rule_count do
-    local rule, problem = input.rule(args, from + 4 * (i - 1))
+    local rule, problem = read_rule(args, from + 4 * (i - 1), from + 4 * i - 1)
     if not rule then
       return invalid(problem)
     end
@@ -75,9 +77,7 @@ return function(operation, cost, keys, args, from, now)
     end
     require('limit.hub_store')(keys[1], names, needs, offers, now, decide, reply, operation, rules, 1, cost, 1, now)
   elseif operation == 'take' and rule_count == 1 and not has_log then
-    local rule = rules[1]
-    local terms = require('limit.binary').pack('>BI8I8I8I8', 0, rule.limit, rule.window, rule.capacity, rule.ends or 0)
-    reply = require('limit.take_one')(rule.algorithm, names, { operation, terms, cost, 1, 1 }, now)
+    reply = require('limit.take_one')(rules[1].algorithm, names, { operation, rules[1], cost, 1, 1 }, now)
   else
     local decide = require('limit.decide')
     require('limit.home_store')(names, has_log, now, decide, reply, operation, rules, 1, cost, 1, now)

@@ -12,10 +12,13 @@ return function(algorithm, keys, args, now)
   local reply, length, done, last_expires, life_ms = {}, 0, 0, nil, nil
 
   for group = 1, #args, 5 do
-    local _, limit, window, capacity, ends = unpack_text('>BI8I8I8I8', args[group + 1])
-    local rule =
-      { algorithm = algorithm, limit = limit, window = window, capacity = capacity, ends = ends > 0 and ends }
-    local in_period = ends == 0 or now < ends and now >= ends - window
+    local rule = args[group + 1] -- FCALL passes a table
+    if type(rule) == 'string' then
+      local _, limit, window, capacity, ends = unpack_text('>BI8I8I8I8', rule)
+      rule = { algorithm = algorithm, limit = limit, window = window, capacity = capacity, ends = ends > 0 and ends }
+    end
+    local window, capacity, ends = rule.window, rule.capacity, rule.ends
+    local in_period = not ends or now < ends and now >= ends - window
     local cost, count, times = args[group + 2] + 0, args[group + 3] + 0, args[group + 4] + 0
 
     for index = done + 1, done + count do

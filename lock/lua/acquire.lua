@@ -55,7 +55,7 @@ return function(keys, args, now_us)
   if string.sub(letters, -1) ~= 'c' then
     return acquire(keys[1], args, letters, now_us)
   end
-  local policy = require('lock.eviction')
+  local policy = require('lock.eviction')()
   if policy then
     return { policy }
   end

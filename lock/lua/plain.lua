@@ -1,7 +1,7 @@
 -- What the functions for FCALL share. Each is a batch of one.
 local check = require('shared.check')
 
-local SHARDS = 4
+local KEY_ENDINGS = { 'lock:{0}', 'lock:{1}', 'lock:{2}', 'lock:{3}' }
 
 local plain = {}
 
@@ -16,7 +16,7 @@ function plain.fault(keys, args, most_args)
     return bad_name or bad_owner
   end
   -- In another shard, the lock would silently be another lock.
-  local ending = 'lock:{' .. tonumber(string.sub(redis.sha1hex(args[1]), 1, 2), 16) % SHARDS .. '}'
+  local ending = KEY_ENDINGS[tonumber(string.sub(redis.sha1hex(args[1]), 1, 2), 16) % #KEY_ENDINGS + 1]
   if string.sub(keys[1], -#ending) ~= ending then
     return 'the key for this name is the prefix followed by ' .. ending
   end

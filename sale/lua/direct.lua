@@ -29,10 +29,10 @@ end
 
 -- Reads KIND NAME AMOUNT triples into the text that Go makes of the same terms,
 -- or returns nil and a message.
-function direct.terms(args, first)
+direct.terms = require('shared.remember')(function(args, first, last)
   local tally = require('sale.tally')
   local terms, lines, amounts = {}, 0, 0
-  for i = first, #args, 3 do
+  for i = first, last, 3 do
     local kind = KINDS[args[i]]
     if not kind then
       return nil, 'terms are triples of item, debit or credit, a name and a number'
@@ -52,7 +52,7 @@ function direct.terms(args, first)
   end
   table.sort(terms, before)
   return tally.format(terms)
-end
+end)
 
 -- Checks that args starts with the named ids, and returns a reply if not.
 function direct.begin(keys, args, now_us, ...)

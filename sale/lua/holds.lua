@@ -11,37 +11,37 @@ local store = require('sale.store')
 
 local holds = { RUNS = '\truns', entry_field = false, add = false }
 
-local entry, size, entry_deadline = nil, 0, 0
-
 function holds.entry_field(number)
   return string.format('\th:%d', number)
 end
 
 function sale.save_holds()
+  local entry = sale.new_holds
   if not entry then
     return
   end
   sale.last_holds = sale.last_holds + 1
-  if sale.last_deadline == 0 or entry_deadline < sale.last_deadline then
+  if sale.last_deadline == 0 or entry.deadline < sale.last_deadline then
     sale.last_holds = sale.last_holds + 1
     store.put_derived(holds.RUNS, string.format('%s%d,', store.get(holds.RUNS) or '', sale.last_holds))
   end
-  sale.last_deadline = entry_deadline
-  if sale.next_deadline == 0 or entry_deadline < sale.next_deadline then
-    sale.next_deadline = entry_deadline
+  sale.last_deadline = entry.deadline
+  if sale.next_deadline == 0 or entry.deadline < sale.next_deadline then
+    sale.next_deadline = entry.deadline
   end
   store.put(holds.entry_field(sale.last_holds), table.concat(entry, '\n'))
-  entry = nil
+  sale.new_holds = false
 end
 
 -- Adds an order's field, or several joined by newlines.
 function holds.add(fields, deadline)
-  if deadline ~= entry_deadline then
+  local entry = sale.new_holds
+  if entry and deadline == entry.deadline then
+    entry[#entry + 1] = fields
+  else
     sale.save_holds()
-    entry, size, entry_deadline = { string.format('%d', deadline), nil }, 1, deadline
+    sale.new_holds = { string.format('%d', deadline), fields, deadline = deadline }
   end
-  size = size + 1
-  entry[size] = fields
 end
 
 return holds

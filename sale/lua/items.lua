@@ -6,11 +6,9 @@ local store = require('sale.store')
 
 local items = { get = false, add = false, move = false, terms = false }
 
-local known, changed, parsed_terms = {}, {}, {}
-
 -- An item that was never listed has all zeros. A ninth key would double the table's size.
 function items.get(sku)
-  local item = known[sku]
+  local item = sale.items[sku]
   if not item then
     local field = '\ti:' .. sku
     local available, held, sold, settings, per_buyer, starts, ends =
@@ -25,7 +23,7 @@ function items.get(sku)
       window = (starts ~= '0' or ends ~= '0') and { starts = starts + 0, ends = ends + 0 },
       changed = false,
     }
-    known[sku] = item
+    sale.items[sku] = item
   end
   return item
 end
@@ -35,7 +33,7 @@ function items.add(item, count, quantity)
   item[count] = item[count] + quantity
   if not item.changed then
     item.changed = true
-    changed[#changed + 1] = item
+    sale.changed_items[#sale.changed_items + 1] = item
   end
 end
 
@@ -52,7 +50,7 @@ end
 -- Returns an array of lines, with their total as units. Orders in a batch mostly
 -- share their terms, so each text is parsed once.
 function items.terms(text)
-  local terms = parsed_terms[text]
+  local terms = sale.terms[text]
   if not terms then
     terms = { nil, text = text, units = 0, closed = nil, amounts = nil }
     for amount, kind, name in string.gmatch(text, '(%d+):(%a)([^\31]+)') do
@@ -65,12 +63,13 @@ function items.terms(text)
         terms.amounts[#terms.amounts + 1] = { kind = kind, name = name, amount = amount + 0 }
       end
     end
-    parsed_terms[text] = terms
+    sale.terms[text] = terms
   end
   return terms
 end
 
 function sale.save_items()
+  local changed = sale.changed_items
   for i = 1, #changed do
     local item = changed[i]
     assert(item.available >= 0 and item.held >= 0 and item.sold >= 0, 'a count would be negative')

@@ -9,18 +9,26 @@ local store = require('sale.store')
 
 local FIELD = '\tlog'
 
-local status, epoch, id, events, tail, tail_id, tail_events, written =
-  string.match(store.get(FIELD) or 'loading,0,,0,0,,0,0', '^(%a+),(%d+),(%x*),(%d+),(%d+),(%x*),(%d+),(%d+)$')
 local log = {
-  status = status,
-  epoch = epoch + 0,
-  id = id,
-  events = events + 0,
-  tail = tail + 0,
-  tail_id = tail_id,
-  tail_events = tail_events + 0,
-  written = written + 0,
+  status = false,
+  epoch = 0,
+  id = false,
+  events = 0,
+  tail = 0,
+  tail_id = false,
+  tail_events = 0,
+  written = 0,
+  load = false,
 }
+
+-- Reads the current shard's log, and returns the module.
+function log.load()
+  local status, epoch, id, events, tail, tail_id, tail_events, written =
+    string.match(store.get(FIELD) or 'loading,0,,0,0,,0,0', '^(%a+),(%d+),(%x*),(%d+),(%d+),(%x*),(%d+),(%d+)$')
+  log.status, log.epoch, log.id, log.events = status, epoch + 0, id, events + 0
+  log.tail, log.tail_id, log.tail_events, log.written = tail + 0, tail_id, tail_events + 0, written + 0
+  return log
+end
 
 function log.entry_field(seq)
   return string.format('\tl:%d', seq)

@@ -30,7 +30,7 @@ end
 
 function operations.apply(args)
   if sale.has_overdue_holds() then
-    require('sale.sweep')
+    require('sale.sweep')()
   end
   local refusal, items_changed = require('sale.stock').declare(args, 5)
   if refusal then
@@ -83,7 +83,7 @@ function operations.sweep()
   if sale.backlog_full then
     return { 'backlog_full' }
   elseif sale.has_overdue_holds() then
-    require('sale.sweep')
+    require('sale.sweep')()
   end
   return { '+' }
 end

@@ -71,7 +71,7 @@ function steps.finish()
 end
 
 local function begin(identity, epoch, seq, id)
-  local log = require('sale.log')
+  local log = require('sale.log').load()
   if log.epoch >= epoch then
     return log.epoch == epoch and 'ok' or 'overtaken'
   end

@@ -68,7 +68,7 @@ function rules.refusal(terms, buyer, has_orders)
   end
   local orders = require('sale.orders')
   orders.current(has_orders and orders.at(buyer, buyer))
-  require('sale.sweep')
+  require('sale.sweep')()
   local refusal, short = lacking(terms, buyer, has_orders)
   if refusal and sale.has_overdue_holds() then
     if short and short.item.available + short.item.held >= short.quantity then

@@ -24,16 +24,24 @@ local sale = {
   hold = 0,
   backlog_full = false,
   log = false,
+  swept = false,
+  items = false, -- by SKU
+  changed_items = false,
+  terms = false, -- by text
+  new_holds = false,
   save_items = false,
   save_holds = false,
 }
 
--- Wants the shard's own fields. Callers may want more before sale.open reads them all.
+-- Resets all that any module knows of a shard, and wants this one's own fields.
+-- Callers may want more before sale.open reads them all.
 function sale.begin(key, now_us)
-  store.key = key
-  sale.now = (now_us - now_us % 1000) / 1000
-  store.values = { ['\tsale'] = true, ['\trules'] = true, ['\thead'] = true, ['\tlog'] = true, ['\truns'] = nil }
-  store.wanted, store.wanted_count = { '\tsale', '\trules', '\thead', '\tlog', nil, nil }, 4
+  store.begin(key)
+  sale.now, sale.event_count = (now_us - now_us % 1000) / 1000, 0
+  sale.seq, sale.last_holds, sale.last_deadline, sale.next_deadline = 0, 0, 0, 0
+  sale.paused, sale.starts, sale.ends, sale.per_buyer, sale.hold = false, 0, 0, 0, 0
+  sale.backlog_full, sale.log, sale.swept = false, false, false
+  sale.items, sale.changed_items, sale.terms, sale.new_holds = {}, {}, {}, false
 end
 
 -- Reads the head, and returns a problem unless the key holds the expected shard.
@@ -45,7 +53,7 @@ function sale.load(identity)
   local seq, last_holds, last_deadline, next_deadline = string.match(store.get(sale.HEAD), '^(%d+),(%d+),(%d+),(%d+)$')
   sale.seq, sale.last_holds = seq + 0, last_holds + 0
   sale.last_deadline, sale.next_deadline = last_deadline + 0, next_deadline + 0
-  sale.log = store.get('\tlog') and require('sale.log')
+  sale.log = store.get('\tlog') and require('sale.log').load()
 end
 
 -- Like sale.load, for a shard that must be ready for business.

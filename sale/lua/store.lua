@@ -4,19 +4,27 @@
 --
 -- A field that starts with a tab is Stockade's; any other is an order.
 --
--- Redis builds every table and function anew for each call, and growing a table
--- costs more than filling it. So the modules that every order needs make room at once.
+-- A script builds every table anew for each call, and growing one costs more than
+-- filling it. So the modules that every order needs make room at once.
 local store = {
   key = false,
   values = false,
   wanted = false,
   wanted_count = 0,
-  writes = { nil, nil, nil, nil, nil, nil, nil, nil },
+  writes = false,
   write_count = 0,
   derived = false,
   deletions = false,
   fetch = false,
 }
+
+-- Forgets the last shard, and wants the fields that sale.lua always reads.
+function store.begin(key)
+  store.key, store.derived, store.deletions = key, false, false
+  store.values = { ['\tsale'] = true, ['\trules'] = true, ['\thead'] = true, ['\tlog'] = true, ['\truns'] = nil }
+  store.wanted, store.wanted_count = { '\tsale', '\trules', '\thead', '\tlog', nil, nil }, 4
+  store.writes, store.write_count = { nil, nil, nil, nil, nil, nil, nil, nil }, 0
+end
 
 -- Reads the wanted fields, and in the same command those of an array, which it
 -- does not cache. It returns their values.

@@ -1,4 +1,4 @@
--- Loading this module expires some overdue holds, so it happens once in a call.
+-- Expires some overdue holds, at most once in a call.
 local holds = require('sale.holds')
 local orders = require('sale.orders')
 local sale = require('sale.sale')
@@ -7,11 +7,8 @@ local store = require('sale.store')
 -- Whole entries are taken until they hold this many orders.
 local STEP = 64
 
-local fields, runs = {}, {}
-sale.next_deadline = 0
-
--- Takes a run's overdue entries, and returns its next one unless it has ended.
-local function advance(number)
+-- Takes a run's overdue entries into fields, and returns its next one unless it has ended.
+local function advance(number, fields)
   while true do
     local entry = store.get(holds.entry_field(number))
     if not entry then
@@ -33,21 +30,26 @@ local function advance(number)
   end
 end
 
-for first in string.gmatch(store.get(holds.RUNS), '%d+') do
-  local number, deadline = advance(first + 0)
-  if number then
-    runs[#runs + 1] = string.format('%d,', number)
-    if sale.next_deadline == 0 or deadline < sale.next_deadline then
-      sale.next_deadline = deadline
+return function()
+  if sale.swept then
+    return
+  end
+  sale.swept, sale.next_deadline = true, 0
+  local fields, runs = {}, {}
+  for first in string.gmatch(store.get(holds.RUNS), '%d+') do
+    local number, deadline = advance(first + 0, fields)
+    if number then
+      runs[#runs + 1] = string.format('%d,', number)
+      if sale.next_deadline == 0 or deadline < sale.next_deadline then
+        sale.next_deadline = deadline
+      end
+    end
+  end
+  store.put_derived(holds.RUNS, table.concat(runs))
+
+  for _, field in ipairs(fields) do
+    if string.sub(store.get(field), 1, 1) == 'h' then
+      orders.current(orders.at(string.match(field, '^[^\t]+'), field))
     end
   end
 end
-store.put_derived(holds.RUNS, table.concat(runs))
-
-for _, field in ipairs(fields) do
-  if string.sub(store.get(field), 1, 1) == 'h' then
-    orders.current(orders.at(string.match(field, '^[^\t]+'), field))
-  end
-end
-
-return true

@@ -1,3 +1,5 @@
--- The server's time in microseconds, read once in a call.
-local time = redis.call('TIME')
-return time[1] * 1000000 + time[2]
+-- Returns the server's time in microseconds.
+return function()
+  local time = redis.call('TIME')
+  return time[1] * 1000000 + time[2]
+end

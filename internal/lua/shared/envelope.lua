@@ -4,10 +4,10 @@
 -- Last argument  the attempt's deadline in server microseconds; tests that
 --                control the clock pass the time itself, negated
 -- Reply          {now_us, result}, or {now_us} if nothing was run
-local now_us = require('shared.clock')
+local clock = require('shared.clock')
 
 return function(entry, keys, args)
-  local deadline_us = table.remove(args) + 0
+  local now_us, deadline_us = clock(), table.remove(args) + 0
   if deadline_us < 0 then
     return { now_us, entry(keys, args, -deadline_us) or false }
   end

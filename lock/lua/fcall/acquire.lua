@@ -7,8 +7,9 @@ local plain = require('lock.plain')
 local PERMITS = { write = 1, read = 0 }
 local CHECK_ONE_IN = 256
 
-return function(keys, args, now_us)
-  local name, owner, mode = args[1], args[2], args[4] or 'write'
+-- Returns the start of a claim (see lone.lua) and queue_ms, or nil and a message.
+local read_terms = require('shared.remember')(function(args)
+  local mode = args[4] or 'write'
   local lease_ms, bad_lease = plain.lease('lease_ms', args[3])
   local permits, bad_mode = PERMITS[mode], nil
   if not permits then
@@ -18,7 +19,13 @@ return function(keys, args, now_us)
   if args[5] and args[5] ~= '0' then
     queue_ms, bad_queue = plain.lease('queue_ms, unless it is 0,', args[5])
   end
-  local fault = plain.fault(keys, args, 5) or bad_lease or bad_mode or bad_queue
+  local fault = bad_lease or bad_mode or bad_queue
+  return not fault and { claim = string.format('%d\t%d\t-\t', permits, lease_ms), queue_ms = queue_ms }, fault
+end)
+
+return function(keys, args, now_us)
+  local terms, bad_terms = read_terms(args, 3, math.min(#args, 5))
+  local fault = plain.fault(keys, args, 5) or bad_terms
   if fault then
     return { 'invalid', fault }
   end
@@ -26,9 +33,8 @@ return function(keys, args, now_us)
   -- No process checks the server or sweeps for these callers, so some calls do.
   -- A server that has always been able to evict has no shards, and is always refused.
   local checks = now_us % CHECK_ONE_IN == 0 or redis.call('EXISTS', keys[1]) == 0
-  local letters = (queue_ms > 0 and 'q' or 't') .. (checks and 'c' or '-')
-  local claim = string.format('%d\t%d\t-\t%s', permits, lease_ms, owner)
-  local reply = require('lock.acquire')(keys, { name, claim, queue_ms, letters }, now_us)
+  local letters = (terms.queue_ms > 0 and 'q' or 't') .. (checks and 'c' or '-')
+  local reply = require('lock.acquire')(keys, { args[1], terms.claim .. args[2], terms.queue_ms, letters }, now_us)
   if type(reply) == 'table' then
     return { 'unavailable', 'Redis could evict a held lock: its maxmemory-policy is ' .. reply[1] }
   end

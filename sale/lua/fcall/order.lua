@@ -6,7 +6,7 @@ local items = require('sale.items')
 local store = require('sale.store')
 
 return function(keys, args, now_us)
-  local text, problem = direct.terms(args, 3)
+  local text, problem = direct.terms(args, 3, #args)
   local reply = direct.begin(keys, args, now_us, 'the buyer', 'the id')
   if reply or not text or not string.find(text, '^%d+:i') then
     return reply or { 'invalid', problem or 'the order has no lines' }

@@ -4,7 +4,7 @@
 local direct = require('sale.direct')
 
 return function(keys, args, now_us)
-  local text, problem = direct.terms(args, 5)
+  local text, problem = direct.terms(args, 5, #args)
   return direct.begin(keys, args, now_us, 'the buyer', 'the id', "the refund's id")
     or (args[4] ~= '0' and args[4] ~= '1' and { 'invalid', 'restock must be 0 or 1' })
     or (not text and { 'invalid', problem })
