@@ -25,9 +25,9 @@ import (
 
 type options struct {
 	pace
-	only, cpuProfile string
-	json, all, list  bool
-	timeout          time.Duration
+	only, cpuProfile, chart string
+	json, all, list         bool
+	timeout                 time.Duration
 }
 
 func main() {
@@ -40,6 +40,7 @@ func main() {
 	flag.DurationVar(&o.duration, "duration", time.Second, "length of a round, after its warm-up")
 	flag.IntVar(&o.callers, "callers", 0, "concurrent callers, in place of each benchmark's own number")
 	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile to `file`; view ours with pprof -tagfocus contender=stockade")
+	flag.StringVar(&o.chart, "chart", "", "draw the ratios in an SVG `file`")
 	flag.DurationVar(&o.timeout, "timeout", 30*time.Minute, "give up on the whole run after this long")
 	flag.Parse()
 
@@ -122,8 +123,10 @@ func runBenchmarks(tb redistest.TB, chosen []benchmark, o options, w io.Writer) 
 		defer pprof.StopCPUProfile()
 	}
 	var failures []error
+	var results []result
 	for _, b := range chosen {
 		r, err := b.compete(context.Background(), tb, o.pace)
+		results = append(results, r)
 		switch {
 		case err != nil:
 			failures = append(failures, fmt.Errorf("%s: %w", b.name, err))
@@ -132,6 +135,9 @@ func runBenchmarks(tb redistest.TB, chosen []benchmark, o options, w io.Writer) 
 		default:
 			r.writeTable(w)
 		}
+	}
+	if o.chart != "" {
+		failures = append(failures, os.WriteFile(o.chart, []byte(chart(results)), 0o644))
 	}
 	return errors.Join(failures...)
 }
