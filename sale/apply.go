@@ -33,6 +33,7 @@ func (s *Sales) Apply(ctx context.Context, spec Spec) (Sale, error) {
 			if v.durability != spec.Durability || v.Shards != spec.Shards {
 				return v.conflict(ctx)
 			}
+			v.belongsHere.Store(true)
 			if err := v.apply(ctx, spec); err != nil {
 				return err
 			}

@@ -53,6 +53,12 @@ func (s *Sales) Audit(ctx context.Context, sale string, options AuditOptions) (r
 	err = s.with(ctx, sale, func(v *view) error {
 		a := &auditor{result: Audit{Mismatches: []string{}, Recounted: true}}
 		a.count = tracker(&a.result.Orders, options.Progress)
+		if v.durability != RedisOnly {
+			// The counts must not be those of a copy that the ledger has replaced.
+			if err := v.eachShard(func(sh *shard) error { return sh.copier.drainFully(ctx) }); err != nil {
+				return err
+			}
+		}
 		current, err := v.get(ctx)
 		if err != nil {
 			return err

@@ -147,7 +147,7 @@ func (c *copier) fail(ctx context.Context, err error, receipts []*receipt) {
 	since := time.Now()
 	if earlier := c.trouble.Load(); earlier != nil {
 		since = earlier.since
-	} else if !stale {
+	} else if !stale && !errors.Is(err, errNotHere) {
 		config.Logger.Error("the ledger cannot copy", "sale", c.view.Name, "shard", c.index, "error", err)
 	}
 	c.trouble.Store(&trouble{err: err, since: since})

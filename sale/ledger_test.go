@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/sqltest"
@@ -332,7 +334,9 @@ func TestCloseCopiesWhatWasWrittenBehind(t *testing.T) {
 	is(t, s.client.Close(ctx), nil)
 	is(t, errOf(s.buy("u", "1", 1)), stockade.ErrClosed)
 	is(t, s.rdb.Del(ctx, s.key()).Err(), nil)
-	s.open(ledgerDefaults).wantCounts(0, 0, 500)
+	next := s.open(ledgerDefaults)
+	must(next.Rebuild(ctx, s.name, sale.RebuildOptions{}))(t)
+	next.wantCounts(0, 0, 500)
 }
 
 func TestDeleteRefusesWhileTheLedgerIsDown(t *testing.T) {
@@ -346,4 +350,36 @@ func TestDeleteRefusesWhileTheLedgerIsDown(t *testing.T) {
 	is(t, cut.Delete(ctx, s.name, sale.DeleteOptions{}), sale.ErrUncopied)
 	equal(t, must(cut.Health(ctx, s.name))(t).Backlog > 0, true)
 	s.wantCounts(4, 0, 1)
+}
+
+func TestAToolOnTheWrongRedisLeavesAWriteBehindSaleAlone(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, layout{sale.WriteBehind, 2})
+	s.apply(phones(4, 0, 0))
+	must(s.buy("u", "1", 1))(t)
+
+	db := must(sqlite.Open(ctx, s.dsn, ledgerDefaults))(t)
+	t.Cleanup(func() { _ = db.Close() })
+	wrong := redis.NewClient(&redis.Options{Addr: redistest.Start(t).Addr})
+	t.Cleanup(func() { _ = wrong.Close() })
+	tool := must(sale.New(newClient(t, wrong, stockade.Config{Prefix: s.prefix, Timeout: time.Second}), sale.Config{Ledger: db, Passive: true}))(t)
+	calls := []func() error{
+		func() error { return errOf(tool.Get(ctx, s.name)) },
+		func() error { return errOf(tool.Audit(ctx, s.name, sale.AuditOptions{})) },
+		func() error { return tool.Pause(ctx, s.name) },
+		func() error { return tool.Delete(ctx, s.name, sale.DeleteOptions{}) },
+	}
+	for message := range crowd(len(calls), func(i int) error { return calls[i]() }) {
+		if !strings.Contains(message, "check its address") {
+			t.Errorf("got %q", message)
+		}
+	}
+	equal(t, wrong.DBSize(ctx).Val(), 0)
+	s.wantCounts(3, 0, 1)
+	equal(t, must(s.Health(ctx, s.name))(t).Rebuilds, 0)
+
+	equal(t, must(tool.Rebuild(ctx, s.name, sale.RebuildOptions{}))(t).Orders, 1)
+	must(tool.Restock(ctx, s.name, sale.Restock{ID: "r", SKU: "phone", Quantity: 5}))(t)
+	must(tool.Audit(ctx, s.name, sale.AuditOptions{}))(t)
+	s.wantCounts(8, 0, 1) // the first audit of the fenced copy already has the ledger's counts
 }

@@ -56,6 +56,7 @@ func (sh *shard) readLog(ctx context.Context, known journal.Cursor) (*logPage, e
 	if len(values) < headSize {
 		return nil, engine.Unavailable(engine.BadReply(reply))
 	}
+	sh.view.belongsHere.Store(true)
 	page := &logPage{
 		diverged: text(values[0]) == "diverged", status: text(values[1]), epoch: integer(values[2]), tail: integer(values[3]),
 		base: position{seq: integer(values[4]), id: text(values[5])}, head: integer(values[6]),

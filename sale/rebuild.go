@@ -48,6 +48,7 @@ func (s *Sales) Rebuild(ctx context.Context, sale string, options RebuildOptions
 		if result.Halted && !options.AcceptLoss {
 			return fmt.Errorf("%w: the sale is halted, and a rebuild would erase the orders that only Redis has; accept the loss to go on", ErrUncopied)
 		}
+		v.belongsHere.Store(true)
 		if result.Halted {
 			if err := v.removeShards(ctx); err != nil {
 				return err

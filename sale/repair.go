@@ -25,7 +25,10 @@ const (
 	mostChunks   = 8
 )
 
-var errOvertaken = errors.New("another rebuild took over, or Redis lost data again")
+var (
+	errOvertaken = errors.New("another rebuild took over, or Redis lost data again")
+	errNotHere   = engine.Unavailable(errors.New("this Redis does not have the write-behind sale; check its address, and if it has lost the sale, rebuild that"))
+)
 
 // repair rebuilds the shard if Redis really lacks its history and nobody else is
 // doing that. It may return before the shard is whole; the next round looks again.
@@ -51,6 +54,10 @@ func (c *copier) repair(ctx context.Context) error {
 	}
 	if occupant, ok := strings.CutPrefix(page.problem, "other\t"); ok {
 		return c.evict(ctx, occupant)
+	}
+	if c.sales.passive && c.view.durability == WriteBehind && cursor.Seq > 0 && !c.view.belongsHere.Load() {
+		// A tool may have been given the wrong address, and a fence would erase what the right Redis has not yet copied.
+		return errNotHere
 	}
 
 	fenceCtx, cancel := c.sales.ledgerContext(ctx)

@@ -30,7 +30,8 @@ type Config struct {
 	Ledger Ledger
 	// Passive turns off the background work that, for every sale, expires holds,
 	// copies what other processes left uncopied, and rebuilds. All of that still
-	// happens for a sale that is used. It suits short-lived tools.
+	// happens for a sale that is used. It suits short-lived tools. As one may be given
+	// the wrong Redis, a WriteBehind sale that it has never found there is left to Apply or Rebuild.
 	Passive bool
 	// OnOrder, for metrics, runs after each Order in a sale that exists. The outcome
 	// is "accepted", "replayed", the error's stockade.Code, or "abandoned" if the
@@ -46,6 +47,7 @@ type Sales struct {
 	ops    ops
 	gate   *engine.Gate
 
+	passive bool
 	onOrder func(sale, outcome string)
 
 	views   sync.Map // name to *view
@@ -63,7 +65,7 @@ func New(client *stockade.Client, config Config) (*Sales, error) {
 		return nil, engine.Invalidf("the client is nil")
 	}
 	e := (*engine.Engine)(client)
-	s := &Sales{engine: e, ops: newOps(e), gate: engine.NewGate(e.Config().MaxPending), onOrder: config.OnOrder}
+	s := &Sales{engine: e, ops: newOps(e), gate: engine.NewGate(e.Config().MaxPending), passive: config.Passive, onOrder: config.OnOrder}
 	if config.Ledger != nil {
 		s.store = config.Ledger.Journal()
 	}

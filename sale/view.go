@@ -18,6 +18,8 @@ type view struct {
 	journal.Sale
 	durability Durability
 	shards     []*shard
+	// belongsHere means that this Redis was seen to have the sale, or that Apply or Rebuild was told to put it there.
+	belongsHere atomic.Bool
 }
 
 // shard is one hash in Redis.
@@ -132,7 +134,9 @@ func (s *Sales) loadView(name string) (*view, error) {
 		if err != nil {
 			return nil, err
 		}
-		return s.remember(sale), nil
+		v := s.remember(sale)
+		v.belongsHere.Store(true)
+		return v, nil
 	}
 	if s.store == nil {
 		return nil, unknownSale(name)
