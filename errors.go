@@ -4,7 +4,8 @@ import "github.com/stockade-go/stockade/internal/engine"
 
 // The kinds of error. With errors.Is, an error from any feature matches one of
 // these, or is the error of the caller's context. Only after ErrOutcomeUnknown
-// may the call have done what it asked for.
+// may the call have done what it asked for. The exceptions are lock.ErrLost and
+// script.ErrDecode, which are about work that has run.
 var (
 	// ErrRefused is a definite no, such as sale.ErrSoldOut or lock.ErrBusy.
 	ErrRefused = engine.ErrRefused

@@ -17,12 +17,12 @@ func init() {
 	for _, b := range []benchmark{
 		{name: "sale-order-uuid", ours: withLongIDs().contender()},
 		{name: "sale-order-one-of-10k-items", ours: withOneHotItem().contender()},
-		{name: "sale-order-100-items", ours: withCarts(100, 1).contender()},
-		{name: "sale-order-10k-items", ours: withCarts(10_000, 1).contender()},
+		{name: "sale-order-100-items", ours: withCarts(100, 1).contender(), peers: equalOver(100, 1)},
+		{name: "sale-order-10k-items", ours: withCarts(10_000, 1).contender(), peers: equalOver(10_000, 1)},
 		{name: "sale-order-cart-20", ours: withCarts(1000, 20).contender()},
 		{name: "sale-order-one-buyer", ours: withOneBuyer().contender()},
 		{name: "sale-order-balances", ours: withBalances().contender()},
-		{name: "sale-order-1000-sales", ours: contender{setup: orderInManySales}},
+		{name: "sale-order-1000-sales", ours: contender{setup: orderInManySales}, peers: equalOver(1000, 1000)},
 		{name: "sale-order-deadline", ours: contender{setup: orderWithDeadline}},
 		{name: "sale-confirm", ours: afterOrders(benchHold, sale.Sold, confirmOrder)},
 		{name: "sale-cancel", ours: afterOrders(benchHold, sale.Cancelled, cancelOrder)},
@@ -118,7 +118,7 @@ func orderInManySales(ctx context.Context, e *env) (trial, error) {
 	}
 	return trial{
 		call: func(ctx context.Context, _ int, seq int64) (bool, error) {
-			order, err := sales.Order(ctx, names[uint32(seq)*2654435761>>8%1000], work.request(seq))
+			order, err := sales.Order(ctx, names[scatter(seq, len(names))], work.request(seq))
 			return !order.Replayed, err
 		},
 		check: func(ctx context.Context, counted int64) error {
@@ -136,6 +136,41 @@ func orderInManySales(ctx context.Context, e *env) (trial, error) {
 		},
 	}, err
 }
+
+// equalOver spreads the equal script's orders over items, which belong to so many sales.
+func equalOver(items, sales int) []contender {
+	return scriptPeers("equal script", equalSaleScript, func(ctx context.Context, e *env, run scriptFunc) (trial, error) {
+		rdb, hold := e.defaultClient(), strconv.FormatInt(benchHold.Milliseconds(), 10)
+		keys, stocks := make([][]string, items), map[string]any{}
+		for i := range keys {
+			item, itsSale := "item:"+strconv.Itoa(i), "sale:"+strconv.Itoa(i%sales)
+			keys[i] = []string{item + ":stock", item + ":bought", itsSale + ":orders", itsSale + ":holds"}
+			stocks[keys[i][0]] = plentyOfStock
+		}
+		return trial{
+			call: func(ctx context.Context, _ int, seq int64) (bool, error) {
+				reply, err := run(ctx, keys[scatter(seq, items)], buyerName(seq), orderName(seq), "1", "1", hold)
+				return reply == 1, err
+			},
+			check: func(ctx context.Context, counted int64) error {
+				for stock := range stocks {
+					left, err := rdb.Get(ctx, stock).Int64()
+					if err != nil {
+						return err
+					}
+					counted -= plentyOfStock - left
+				}
+				if counted != 0 {
+					return fmt.Errorf("%d units too few were taken", counted)
+				}
+				return nil
+			},
+		}, rdb.MSet(ctx, stocks).Err()
+	})
+}
+
+// scatter picks one of count things, in no pattern.
+func scatter(seq int64, count int) int { return int(uint32(seq)*2654435761>>8) % count }
 
 func orderWithDeadline(ctx context.Context, e *env) (trial, error) {
 	t, err := flashSale().trial(ctx, e)
@@ -159,7 +194,7 @@ func cancelOrder(ctx context.Context, sales *sale.Sales, req sale.Request) (sale
 }
 
 func refundOrder(ctx context.Context, sales *sale.Sales, req sale.Request) (sale.Order, error) {
-	return sales.Refund(ctx, benchSale, sale.Refund{Buyer: req.Buyer, ID: req.ID, RefundID: "r", Restock: true})
+	return sales.Refund(ctx, benchSale, sale.Refund{Buyer: req.Buyer, ID: req.ID, RefundID: "r", All: true, Restock: true})
 }
 
 // afterOrders times a change that brings each of many orders to a state.

@@ -162,7 +162,7 @@ func TestLargeValuesFitDefaultSettings(t *testing.T) {
 		big.Body = strings.Repeat(`'\`, 5<<20)
 		fields := []journal.Field{
 			{Name: "a", Value: ""},
-			{Name: "b\x1f" + strings.Repeat("n", journal.MaxFieldName-2), Value: big.Body[:8<<20]},
+			{Name: "b\x1f" + strings.Repeat("n", 510), Value: big.Body[:8<<20]},
 			{Name: "c", Value: "\t\r\n"},
 		}
 		f.commit(changes{Entries: []journal.Entry{big}, Fields: fields})

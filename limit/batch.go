@@ -24,8 +24,8 @@ func (v *verdict) decision() Decision {
 	return d
 }
 
-func (v *verdict) refund() Refund {
-	return Refund{Units: v.detail, Replayed: v.outcome == "replayed", Rules: v.rules}
+func (v *verdict) refund() Refunded {
+	return Refunded{Units: v.detail, Replayed: v.outcome == "replayed", Rules: v.rules}
 }
 
 var homeOp = engine.Op[request, verdict]{

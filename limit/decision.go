@@ -38,8 +38,8 @@ type RuleStatus struct {
 	Never bool
 }
 
-// Refund is what Limiter.Refund did.
-type Refund struct {
+// Refunded is what Limiter.Refund did.
+type Refunded struct {
 	// Units is the most that any rule got back.
 	Units int64
 	// Replayed means that the take had been refunded before, by Units.

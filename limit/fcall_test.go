@@ -69,8 +69,8 @@ func TestFunctionsShareLimitsWithGo(t *testing.T) {
 			f.wantReply(f.fcall("take", "1 "+rule, key), "rate_limited 0")
 			f.wantReply(f.fcall("peek", "51 "+rule, key), "rate_limited 0 -1")
 			f.wantReply(f.fcall("refund", "6 "+rule, key, receipt), "over_refund")
-			equal(f, "refunded by Go", f.refund(l, "张三", "a:b", 0).Units, 5)
-			f.wantReply(f.fcall("refund", "0 "+rule, key, receipt), "ok 5 1")
+			equal(f, "refunded by Go", f.refund(l, "张三", "a:b", limit.All).Units, 5)
+			f.wantReply(f.fcall("refund", "all "+rule, key, receipt), "ok 5 1")
 			f.wantReply(f.fcall("reset", rule, key), "ok")
 			equal(f, "remaining after reset", f.remaining(l, "张三"), 50)
 		}

@@ -106,7 +106,7 @@ func (f *fixture) remaining(l *limit.Limiter, key string, options ...limit.Optio
 	return decision.Remaining
 }
 
-func (f *fixture) refund(l *limit.Limiter, key, id string, units int64) limit.Refund {
+func (f *fixture) refund(l *limit.Limiter, key, id string, units int64) limit.Refunded {
 	f.Helper()
 	refund, err := l.Refund(f.Context(), key, id, units)
 	f.ok(err)

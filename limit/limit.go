@@ -8,6 +8,7 @@ package limit
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -196,21 +197,26 @@ func (l *Limiter) Reset(ctx context.Context, key string, options ...Option) erro
 	return err
 }
 
-// Refund gives back units of the take that had this id and these keys, or all of
-// it if units is 0. Any process may call it. A take is refunded once, and only
-// as far as it still counts: an unknown id, or a window that has ended, gives
-// back nothing.
-func (l *Limiter) Refund(ctx context.Context, key, id string, units int64, options ...Option) (Refund, error) {
+// All stands for the whole take, as the units of a Refund.
+const All int64 = math.MaxInt64
+
+// Refund gives back units of the take that had this id and these keys. Any
+// process may call it. A take is refunded once, and only as far as it still
+// counts: an unknown id, or a window that has ended, gives back nothing.
+func (l *Limiter) Refund(ctx context.Context, key, id string, units int64, options ...Option) (Refunded, error) {
 	if units < 0 {
-		return Refund{}, engine.Invalidf("a refund of %d units is negative", units)
+		return Refunded{}, engine.Invalidf("a refund of %d units is negative", units)
+	}
+	if units == All {
+		units = -1 // as receipts.lua has it
 	}
 	req, err := l.newRequest(opRefund, key, units, append(slices.Clip(options), ID(id)))
 	if err != nil {
-		return Refund{}, err
+		return Refunded{}, err
 	}
 	answer, err := l.service.run(ctx, &req)
 	if err != nil {
-		return Refund{}, err
+		return Refunded{}, err
 	}
 	return answer.refund(), nil
 }

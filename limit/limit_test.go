@@ -288,7 +288,7 @@ func TestTheDemoServerRunsEverything(t *testing.T) {
 		f.take(l, "k", 3)
 		equal(t, "remaining", f.take(l, "k", 4, limit.ID("a")).Remaining, 3)
 		equal(t, "allowed", f.take(l, "k", 4).Allowed, false)
-		equal(t, "refunded", f.refund(l, "k", "a", 0).Units, 4)
+		equal(t, "refunded", f.refund(l, "k", "a", limit.All).Units, 4)
 		equal(t, "remaining", f.take(l, "k", 1).Remaining, 6)
 		f.ok(l.Reset(t.Context(), "k"))
 		equal(t, "remaining", f.remaining(l, "k"), 10)

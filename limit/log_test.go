@@ -46,7 +46,7 @@ func TestALongLogIsExact(t *testing.T) {
 				}
 			}
 			equal(f, key+": the wait for 20,003", f.take(l, key, 20_003).RetryAfter, time.Hour-7*time.Millisecond)
-			equal(f, key+": refunded", f.refund(l, key, "a", 0).Units, 1)
+			equal(f, key+": refunded", f.refund(l, key, "a", limit.All).Units, 1)
 
 			f.advance(time.Hour - 15*time.Second)
 			equal(f, key+": remaining with a quarter expired", f.take(l, key, 1).Remaining, 5010)

@@ -20,7 +20,7 @@ func TestATakeWithAnIDChargesOnce(t *testing.T) {
 		equal(f, "another cost conflicts", errors.Is(err, limit.ErrIDConflict), true)
 
 		equal(f, "another id allowed", f.take(l, "k", 6, limit.ID("b")).Allowed, false)
-		equal(f, "refund of a refusal", f.refund(l, "k", "b", 0).Units, 0)
+		equal(f, "refund of a refusal", f.refund(l, "k", "b", limit.All).Units, 0)
 	})
 }
 
@@ -38,7 +38,7 @@ func TestARefundGivesBackOnlyWhatWasTakenOnce(t *testing.T) {
 		equal(f, "too much is refused", errors.Is(err, limit.ErrOverRefund), true)
 
 		firsts := race(f, 20, func(int) (limit.Decision, error) {
-			refund, err := elsewhere.Refund(f.Context(), "k", "1", 0)
+			refund, err := elsewhere.Refund(f.Context(), "k", "1", limit.All)
 			equal(f, "units", refund.Units, 3)
 			return limit.Decision{Allowed: !refund.Replayed}, err
 		})
@@ -64,7 +64,7 @@ func TestARefundNeverFreesTheTakesOfOthers(t *testing.T) {
 			f.take(l, key, 5, limit.ID("old"))
 			forget()
 			f.take(l, key, 1000, limit.ID("new"))
-			equal(f, key, f.refund(l, key, "old", 0).Units, 0)
+			equal(f, key, f.refund(l, key, "old", limit.All).Units, 0)
 		}
 	})
 }
@@ -75,14 +75,14 @@ func TestARefundLeavesOutWhatHasComeBack(t *testing.T) {
 		f.take(bucket, "k", 5, limit.ID("a"))
 		f.take(bucket, "k", 5)
 		f.advance(3 * time.Hour)
-		equal(f, "tokens not yet refilled", f.refund(bucket, "k", "a", 0).Units, 2)
+		equal(f, "tokens not yet refilled", f.refund(bucket, "k", "a", limit.All).Units, 2)
 		equal(f, "remaining", f.remaining(bucket, "k"), 5)
 
 		sliding := f.limiter(limit.Rule{Name: "sliding", Algorithm: limit.SlidingWindow, Limit: 10, Window: time.Hour})
 		f.take(sliding, "k", 8, limit.ID("a"))
 		f.advance(90 * time.Minute)
 		f.take(sliding, "k", 6)
-		f.refund(sliding, "k", "a", 0)
+		f.refund(sliding, "k", "a", limit.All)
 		equal(f, "remaining after a refund to the window before", f.remaining(sliding, "k"), 4)
 	})
 }
@@ -99,7 +99,17 @@ func TestARefundUnderAChangedWindowLeavesNoNegativeCount(t *testing.T) {
 		half := window(30 * time.Minute)
 		f.take(half, "k", 2)
 		longer := window(90 * time.Minute)
-		f.refund(longer, "k", "a", 0)
+		f.refund(longer, "k", "a", limit.All)
 		equal(f, "remaining", f.remaining(longer, "k"), 8)
+	})
+}
+
+func TestARefundOfNothingGivesNothingBack(t *testing.T) {
+	eachAlgorithm(t, func(f *fixture, rule limit.Rule) {
+		rule.Window = 24 * time.Hour
+		l := f.limiter(rule)
+		f.take(l, "k", 4, limit.ID("a"))
+		equal(f, "units", f.refund(l, "k", "a", 0).Units, 0)
+		equal(f, "remaining", f.remaining(l, "k"), 6)
 	})
 }

@@ -190,7 +190,7 @@ func outcomeError(outcome string) error {
 	case "out_of_bounds":
 		return ErrOutOfBounds
 	case "unreadable":
-		return engine.ErrWrongType
+		return fmt.Errorf("%w, or a newer format than this release reads", engine.ErrWrongType)
 	}
 	return engine.Unknown(engine.BadReply(outcome))
 }

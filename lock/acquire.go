@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
 )
 
 // Acquire waits for a lock, which is then renewed until it is released. ctx
@@ -72,8 +74,8 @@ func (l *Locker) acquireAll(ctx context.Context, t *terms, outer *Lock) (*Lock, 
 	for err == nil && len(held.holds) < len(t.names) {
 		err = l.acquireNext(ctx, t, held, giveUpAt)
 	}
-	if err == nil && len(held.holds) > 1 {
-		err = held.Err()
+	if err == nil && len(held.holds) > 1 && held.Err() != nil {
+		err = engine.Unavailable(held.Err()) // one name was lost during the wait for another
 	}
 	if err != nil {
 		l.abandon(held)

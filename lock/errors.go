@@ -13,13 +13,14 @@ var (
 	// ErrNotHeld means that the owner does not hold the lock: it never did, it
 	// has released it, or a Grant's lease has run out.
 	ErrNotHeld = engine.NewError(engine.ErrRefused, "lock_not_held", "the lock is not held")
-	// ErrLost means that a Lock ended before it was released, so the work under
-	// it may have overlapped with another holder's.
-	ErrLost = engine.NewError(engine.ErrRefused, "lock_lost", "the lock was lost")
 	// ErrUpgrade means that a holder which shares the lock asked for it in
 	// another mode, and would have waited for itself.
 	ErrUpgrade = engine.NewError(engine.ErrRefused, "lock_upgrade", "a shared lock cannot be upgraded; release it first")
 )
+
+// ErrLost means that a Lock ended before it was released. It is not a refusal:
+// the work under it has run, and may have overlapped with another holder's.
+var ErrLost = engine.NewError(nil, "lock_lost", "the lock was lost")
 
 // ErrEvictable means that the server's maxmemory-policy could delete a held
 // lock. It also matches stockade.ErrUnavailable.

@@ -146,6 +146,9 @@ func TestACutOffHolderStopsBeforeARivalStarts(t *testing.T) {
 				return nil
 			})
 			wantError(t, err, lock.ErrLost)
+			if errors.Is(err, stockade.ErrRefused) {
+				t.Errorf("%v is a refusal, although the work ran", err)
+			}
 		})
 	}
 	t.Parallel()

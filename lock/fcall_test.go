@@ -160,3 +160,16 @@ func TestFunctionsRefuseAServerThatCouldEvict(t *testing.T) {
 		t.Errorf("%v does not name the policy", reply)
 	}
 }
+
+func TestFunctionsKeepAHeldLockOnAFullRedis(t *testing.T) {
+	f := loadFunctions(t)
+	f.want("ok", "acquire", "x", "me", 60_000)
+	f.want("lock_busy", "acquire", "x", "next", 60_000, "write", 60_000)
+	must(t, f.rdb.ConfigSet(t.Context(), "maxmemory", "1").Err())
+	if reply := fmt.Sprint(f.call("acquire", "y", "me", 60_000)); !strings.Contains(reply, "OOM") {
+		t.Errorf("a new lock got %s", reply)
+	}
+	f.want("ok", "renew", "x", "me")
+	f.want("ok", "release", "x", "me")
+	f.want("ok", "renew", "x", "next")
+}

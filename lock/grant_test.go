@@ -28,7 +28,7 @@ func TestAnyProcessRenewsAndReleasesAGrant(t *testing.T) {
 		}
 		_, err = b.Renew(t.Context(), given.Owner, 0, "x")
 		must(t, err)
-		if left := show(t, a, "x").Holders[0].ExpiresIn; left < 59*time.Minute {
+		if left := show(t, a, "x").Holders[0].ExpiresAfter; left < 59*time.Minute {
 			t.Errorf("%v of the hour is left", left)
 		}
 
@@ -103,7 +103,7 @@ func TestAGrantHasItsFullLeaseAfterAWait(t *testing.T) {
 		grant(t, a, "y", lock.Lease(200*time.Millisecond))
 		given := grant(t, b, "x", lock.Also("y"))
 		for name := range given.Fences {
-			if left := show(t, a, name).Holders[0].ExpiresIn; left < 59*time.Minute {
+			if left := show(t, a, name).Holders[0].ExpiresAfter; left < 59*time.Minute {
 				t.Errorf("%s has %v left", name, left)
 			}
 		}
@@ -118,10 +118,10 @@ func TestShowAndNames(t *testing.T) {
 		state := show(t, a, "x")
 		for _, entries := range [][]lock.Entry{state.Holders, state.Waiters} {
 			for i, entry := range entries {
-				if entry.ExpiresIn <= 0 || entry.ExpiresIn > time.Minute {
-					t.Errorf("%s expires in %v", entry.Owner, entry.ExpiresIn)
+				if entry.ExpiresAfter <= 0 || entry.ExpiresAfter > time.Minute {
+					t.Errorf("%s expires in %v", entry.Owner, entry.ExpiresAfter)
 				}
-				entries[i].ExpiresIn = 0
+				entries[i].ExpiresAfter = 0
 			}
 		}
 		want := lock.State{

@@ -383,7 +383,7 @@ func TestAPushedGrantGetsItsFullLease(t *testing.T) {
 		waiter := enqueue(t, b, "x")
 		must(t, held.Release(t.Context()))
 		granted(t, waiter)
-		eventually(t, "the lease is an hour", func() bool { return show(t, a, "x").Holders[0].ExpiresIn > 59*time.Minute })
+		eventually(t, "the lease is an hour", func() bool { return show(t, a, "x").Holders[0].ExpiresAfter > 59*time.Minute })
 	})
 }
 

@@ -155,7 +155,7 @@ func TestScriptsAgreeWithAModel(t *testing.T) {
 				agree(t, err, nil)
 				var lines []string
 				for _, e := range slices.Concat(state.Holders, state.Waiters) {
-					lines = append(lines, fmt.Sprint(e.Owner, e.Fence > 0, e.ExpiresIn.Milliseconds()))
+					lines = append(lines, fmt.Sprint(e.Owner, e.Fence > 0, e.ExpiresAfter.Milliseconds()))
 					if e.Fence > 0 && fences[e.Fence] != e.Owner {
 						if e.Fence <= lastFence {
 							t.Fatalf("the fence went from %d to %d", lastFence, e.Fence)

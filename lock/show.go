@@ -40,8 +40,8 @@ type Entry struct {
 	Permits int
 	// Fence is zero for a waiter.
 	Fence int64
-	// ExpiresIn is how long it stays if nothing more is heard from it.
-	ExpiresIn time.Duration
+	// ExpiresAfter is how long it stays if nothing more is heard from it.
+	ExpiresAfter time.Duration
 }
 
 // Show returns who holds a lock and who waits for it.
@@ -108,7 +108,7 @@ func decodeState(reply []any) (State, error) {
 		if !ok {
 			return State{}, engine.BadReply(reply)
 		}
-		entry := Entry{Owner: values[0], Fence: number(values[2]), ExpiresIn: time.Duration(number(values[3])) * time.Millisecond}
+		entry := Entry{Owner: values[0], Fence: number(values[2]), ExpiresAfter: time.Duration(number(values[3])) * time.Millisecond}
 		switch permits := int(number(values[1])); permits {
 		case readPermits:
 			entry.Mode = ModeRead

@@ -16,8 +16,7 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
-// loadFunctions reports false on Redis 6.2, having checked that this is why.
-func (s *shop) loadFunctions() bool {
+func (s *shop) loadFunctions() {
 	s.t.Helper()
 	library, _ := lua.Library()
 	err := (*engine.Engine)(s.client).EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error {
@@ -25,10 +24,9 @@ func (s *shop) loadFunctions() bool {
 	})
 	if err != nil && strings.Contains(err.Error(), "unknown command") {
 		equal(s.t, strings.Contains(s.rdb.Info(ctx, "server").Val(), "redis_version:6."), true)
-		return false
+		s.t.Skip("Functions need Redis 7")
 	}
 	is(s.t, err, nil)
-	return true
 }
 
 func (s *shop) fcall(function string, args ...any) string {
@@ -41,10 +39,11 @@ func (s *shop) fcall(function string, args ...any) string {
 
 func TestFunctionsShareStateWithGo(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *shop) {
-		if !s.loadFunctions() {
-			return
-		}
-		equal(t, s.fcall("order", "u", "1", "item", "phone", 1), "unknown_sale")
+		s.loadFunctions()
+		equal(t, s.fcall("order", "u", "1", "item", "phone", 1), "unavailable Redis has no such sale; check the key, or wait for its rebuild")
+		is(t, s.rdb.HSet(ctx, s.key(), "\tsale", "2,redis-only").Err(), nil)
+		equal(t, strings.HasPrefix(s.fcall("confirm", "u", "1"), "unavailable the sale is in a newer format"), true)
+		is(t, s.rdb.Del(ctx, s.key()).Err(), nil)
 		s.nowMS.Store(time.Now().UnixMilli())
 		s.apply(sale.Spec{Items: []sale.ItemSpec{{SKU: "phone", Stock: 100, PerBuyer: 2}, {SKU: "Zz", Stock: 9}, {SKU: "壳", Stock: 9}}})
 		if s.layout.durability == sale.Committed {
@@ -76,7 +75,7 @@ func TestFunctionsShareStateWithGo(t *testing.T) {
 		} {
 			equal(t, s.fcall(step[1].(string), step[2:]...), step[0].(string))
 		}
-		for _, quantity := range []string{"0", "-1", "1.5", "1e2", "0x10", "nan", "", "99999999999999999999"} {
+		for _, quantity := range []string{"0", "-1", "1.5", "1e2", "0x10", "nan", "", "99999999999999999999", "000000000000000000001"} {
 			equal(t, s.fcall("order", "v", "1", "item", "phone", quantity), "invalid the quantity must be a whole number from 1 to 1000000000")
 		}
 
@@ -135,9 +134,7 @@ func TestFunctionsFollowTheModelAcrossSales(t *testing.T) {
 		models[i].spec.hold *= 36_000 // functions see the real clock
 		s.apply(models[i].spec.spec())
 	}
-	if !shops[0].loadFunctions() {
-		return
-	}
+	shops[0].loadFunctions()
 	for step := range 1500 {
 		i, c := random.IntN(len(shops)), randomCommand(random, orderKinds)
 		run := shops[i].runFunction
@@ -159,9 +156,7 @@ func TestFunctionsFollowTheModelAcrossSales(t *testing.T) {
 func TestFunctionsSweepInEveryCallAndForgetAFailedOne(t *testing.T) {
 	t.Parallel()
 	s := sharedShop(t, redisOnly)
-	if !s.loadFunctions() {
-		return
-	}
+	s.loadFunctions()
 	for _, s.name = range []string{"first", "second"} {
 		s.nowMS.Store(time.Now().Add(-time.Hour).UnixMilli())
 		s.apply(phones(1, 0, time.Minute))

@@ -178,10 +178,11 @@ func (s *Sales) Refund(ctx context.Context, sale string, refund Refund) (Order, 
 	if err := cmp.Or(checkOrderKey(refund.Buyer, refund.ID), checkName("the refund's id", refund.RefundID), err); err != nil {
 		return Order{}, err
 	}
-	// A caller whose selection came out empty does not mean the whole order.
-	listed := refund.Lines != nil || refund.Debits != nil || refund.Credits != nil
-	if listed && len(terms.Lines)+len(terms.Debits)+len(terms.Credits) == 0 {
-		return Order{}, engine.Invalidf("lines names nothing to refund; to refund all that remains, leave out lines, debits and credits")
+	switch listed := len(terms.Lines)+len(terms.Debits)+len(terms.Credits) > 0; {
+	case listed && refund.All:
+		return Order{}, engine.Invalidf("a refund of all cannot also have lines, debits or credits")
+	case !listed && !refund.All: // A selection that came out empty does not mean the whole order.
+		return Order{}, engine.Invalidf("lines names nothing to refund; to refund all that remains, set all")
 	}
 	return s.changeOrder(ctx, sale, "refund", refund.Buyer, refund.ID, refund.RefundID+"\t"+flag(refund.Restock)+formatTerms(terms))
 }

@@ -331,6 +331,7 @@ func (s *shop) run(c command) verdict {
 	case "refund":
 		order, err = s.Refund(ctx, s.name, sale.Refund{
 			Buyer: req.Buyer, ID: req.ID, RefundID: fmt.Sprint(c.subID % 2), Lines: req.Lines, Debits: req.Debits, Credits: req.Credits, Restock: c.restock,
+			All: c.terms == terms{},
 		})
 	case "lookup":
 		order, err = s.Lookup(ctx, s.name, req.Buyer, req.ID)

@@ -49,15 +49,16 @@ type ItemSpec struct {
 
 // Sale is a sale's rules, as in Spec, and its counts.
 type Sale struct {
-	Name             string
-	Items            []Item
-	PerBuyer         int64
-	Hold             time.Duration
-	StartsAt, EndsAt time.Time
-	Durability       Durability
-	Shards           int
-	MaxBacklog       int64
-	Paused           bool
+	Name       string        `json:"name"`
+	Items      []Item        `json:"items"`
+	PerBuyer   int64         `json:"per_buyer,omitempty"`
+	Hold       time.Duration `json:"hold_ns,omitempty"`
+	StartsAt   time.Time     `json:"starts_at,omitzero"`
+	EndsAt     time.Time     `json:"ends_at,omitzero"`
+	Durability Durability    `json:"durability"`
+	Shards     int           `json:"shards"`
+	MaxBacklog int64         `json:"max_backlog,omitempty"`
+	Paused     bool          `json:"paused"`
 }
 
 // Item is an item's rules and counts. Stock = Available + Held + Sold.
@@ -152,20 +153,21 @@ type Returned struct {
 	Credits []Amount `json:"credits,omitempty"`
 }
 
-// Refund asks to undo a sold order, or part of it. If all three lists are nil
-// it refunds all that remains; lists that are merely empty are refused. The refund of an order's last unit also settles
-// its remaining debits and credits.
+// Refund asks to undo a sold order, or the part of it that its lists name. The
+// refund of an order's last unit also settles its remaining debits and credits.
 type Refund struct {
 	Buyer string `json:"buyer"`
 	// ID is the order's.
 	ID string `json:"id"`
 	// RefundID is unique for the order, and makes the refund safe to repeat.
 	RefundID string `json:"refund_id"`
-	Lines    []Line `json:"lines,omitempty"`
+	// All refunds all that remains, in place of the lists.
+	All   bool   `json:"all,omitempty"`
+	Lines []Line `json:"lines,omitzero"`
 	// Debits go back to the buyer.
-	Debits []Amount `json:"debits,omitempty"`
+	Debits []Amount `json:"debits,omitzero"`
 	// Credits are taken back, even if that leaves a negative balance.
-	Credits []Amount `json:"credits,omitempty"`
+	Credits []Amount `json:"credits,omitzero"`
 	// Restock puts the units back on sale and frees the buyer's allowance.
 	Restock bool `json:"restock,omitempty"`
 }

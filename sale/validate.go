@@ -82,6 +82,8 @@ func (spec Spec) Validate() error {
 	switch {
 	case err != nil:
 		return err
+	case spec.Name == "." || spec.Name == "..":
+		return engine.Invalidf("the name %q cannot be part of a URL", spec.Name)
 	case spec.Hold != 0 && (spec.Hold < time.Millisecond || spec.Hold > maxHold):
 		return engine.Invalidf("hold is %v; it must be from 1ms to 366 days", spec.Hold)
 	case spec.Durability != Committed && spec.Durability != WriteBehind && spec.Durability != RedisOnly:

@@ -9,10 +9,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
 )
 
 // ErrDecode means that a reply does not fit a Go type. The script has run.
-var ErrDecode = errors.New("cannot decode the reply")
+var ErrDecode = engine.NewError(nil, "bad_reply", "cannot decode the reply")
 
 // Decode stores the reply in what target points to.
 //

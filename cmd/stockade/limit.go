@@ -2,13 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/limit"
 )
 
@@ -23,25 +23,20 @@ type limitTarget struct {
 	Rules []string `name:"rule" short:"r" required:"" sep:"none" placeholder:"NAME=LIMIT/WINDOW" help:"A rule, such as api=10/1m or sms=5/day,zone=Asia/Shanghai. Options follow commas: algorithm, burst, zone, key. Repeat it for all or nothing."`
 }
 
-func (t *limitTarget) open(ctx context.Context, a *app, parse func(string) (limit.Rule, error)) (*limit.Limiter, []limit.Option, error) {
+func (t *limitTarget) open(ctx context.Context, a *app, parse func(string) (limit.Rule, error)) (*limit.Limiter, error) {
 	var config limit.Config
-	var keys []limit.Option
 	for _, text := range t.Rules {
 		rule, err := parse(text)
 		if err != nil {
-			return nil, nil, engine.Invalidf("--rule %q: %w", text, err)
-		}
-		if rule.Key != "" {
-			keys = append(keys, limit.RuleKey(rule.Name, rule.Key))
+			return nil, engine.Invalidf("--rule %q: %w", text, err)
 		}
 		config.Rules = append(config.Rules, rule)
 	}
 	client, err := a.connect(ctx, stockade.Config{})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	limiter, err := limit.New(client, config)
-	return limiter, keys, err
+	return limit.New(client, config)
 }
 
 type limitTakeCmd struct {
@@ -56,22 +51,15 @@ func (c *limitTakeCmd) Run(ctx context.Context, a *app) error {
 	if c.Wait < 0 {
 		return engine.Invalidf("--wait is negative")
 	}
-	limiter, options, err := c.open(ctx, a, parseRule)
+	limiter, err := c.open(ctx, a, parseRule)
 	if err != nil {
 		return err
 	}
+	var options []limit.Option
 	if c.ID != nil {
 		options = append(options, limit.ID(*c.ID))
 	}
-	deadline := time.Now().Add(c.Wait)
-	decision, err := limiter.Take(ctx, c.Key, c.Cost, options...)
-	if err == nil && !decision.Allowed && decision.RetryAfter < time.Until(deadline) {
-		ctx, cancel := context.WithDeadline(ctx, deadline)
-		defer cancel()
-		if decision, err = limiter.Wait(ctx, c.Key, c.Cost, options...); errors.Is(err, limit.ErrLimited) {
-			err = nil
-		}
-	}
+	decision, err := wire.TakeWithin(ctx, c.Wait, limiter, c.Key, c.Cost, options)
 	if err != nil {
 		return err
 	}
@@ -85,11 +73,11 @@ type limitPeekCmd struct {
 }
 
 func (c *limitPeekCmd) Run(ctx context.Context, a *app) error {
-	limiter, options, err := c.open(ctx, a, parseRule)
+	limiter, err := c.open(ctx, a, parseRule)
 	if err != nil {
 		return err
 	}
-	decision, err := limiter.Peek(ctx, c.Key, c.Cost, options...)
+	decision, err := limiter.Peek(ctx, c.Key, c.Cost)
 	if err != nil {
 		return err
 	}
@@ -101,52 +89,21 @@ type limitResetCmd struct {
 }
 
 func (c *limitResetCmd) Run(ctx context.Context, a *app) error {
-	limiter, options, err := c.open(ctx, a, parseRuleToReset)
+	limiter, err := c.open(ctx, a, parseRuleToReset)
 	if err != nil {
 		return err
 	}
-	if err := limiter.Reset(ctx, c.Key, options...); err != nil {
+	if err := limiter.Reset(ctx, c.Key); err != nil {
 		return err
 	}
 	return a.print(map[string]bool{"reset": true}, func(w io.Writer) { fmt.Fprintln(w, "reset") })
 }
 
-type limitStatusJSON struct {
-	Remaining    int64 `json:"remaining"`
-	RetryAfterMS int64 `json:"retry_after_ms"`
-	ResetAfterMS int64 `json:"reset_after_ms"`
-	Never        bool  `json:"never"`
-}
-
-type limitRuleJSON struct {
-	Name string `json:"name"`
-	limitStatusJSON
-}
-
-type limitDecisionJSON struct {
-	Allowed bool `json:"allowed"`
-	limitStatusJSON
-	RefusedBy string          `json:"refused_by,omitempty"`
-	Replayed  bool            `json:"replayed"`
-	Rules     []limitRuleJSON `json:"rules"`
-}
-
 func printDecision(a *app, d limit.Decision) error {
-	// Rounded up, so that a caller who waits that long gets through.
 	ceil := func(wait time.Duration) time.Duration {
-		return (wait + time.Millisecond - 1).Truncate(time.Millisecond)
+		return time.Duration(wire.Milliseconds(wait)) * time.Millisecond
 	}
-	status := func(remaining int64, retry, reset time.Duration, never bool) limitStatusJSON {
-		return limitStatusJSON{remaining, ceil(retry).Milliseconds(), ceil(reset).Milliseconds(), never}
-	}
-	value := limitDecisionJSON{
-		Allowed: d.Allowed, RefusedBy: d.RefusedBy, Replayed: d.Replayed,
-		limitStatusJSON: status(d.Remaining, d.RetryAfter, d.ResetAfter, d.Never),
-	}
-	for _, rule := range d.Rules {
-		value.Rules = append(value.Rules, limitRuleJSON{rule.Name, status(rule.Remaining, rule.RetryAfter, rule.ResetAfter, rule.Never)})
-	}
-	err := a.print(value, func(w io.Writer) {
+	err := a.print(wire.DecisionOf(d), func(w io.Writer) {
 		switch {
 		case d.Replayed:
 			fmt.Fprintln(w, "allowed before under this id")

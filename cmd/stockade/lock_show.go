@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/lock"
 )
 
@@ -21,18 +22,8 @@ type lockShowCmd struct {
 }
 
 type lockJSON struct {
-	Name    string          `json:"name"`
-	Holders []lockEntryJSON `json:"holders"`
-	Waiters []lockEntryJSON `json:"waiters"`
-	More    int             `json:"more,omitempty"`
-}
-
-type lockEntryJSON struct {
-	Owner       string    `json:"owner"`
-	Mode        lock.Mode `json:"mode"`
-	Permits     int       `json:"permits,omitempty"`
-	Fence       int64     `json:"fence,omitempty"`
-	ExpiresInMS int64     `json:"expires_in_ms"`
+	Name string `json:"name"`
+	wire.LockState
 }
 
 func (c *lockShowCmd) Run(ctx context.Context, a *app) error {
@@ -77,15 +68,8 @@ func (a *app) connectLocks(ctx context.Context) (*lock.Locker, error) {
 }
 
 func showLock(ctx context.Context, locks *lock.Locker, name string) (lockJSON, error) {
-	convert := func(entries []lock.Entry) []lockEntryJSON {
-		converted := make([]lockEntryJSON, len(entries))
-		for i, e := range entries {
-			converted[i] = lockEntryJSON{e.Owner, e.Mode, e.Permits, e.Fence, e.ExpiresIn.Milliseconds()}
-		}
-		return converted
-	}
 	state, err := locks.Show(ctx, name)
-	return lockJSON{name, convert(state.Holders), convert(state.Waiters), state.More}, err
+	return lockJSON{name, wire.LockStateOf(state)}, err
 }
 
 func (l lockJSON) isFree() bool { return len(l.Holders)+len(l.Waiters)+l.More == 0 }
@@ -112,7 +96,7 @@ func printLocks(w io.Writer, locks []lockJSON, whenFree string) {
 			if e.Permits > 0 {
 				mode += " of " + strconv.Itoa(e.Permits)
 			}
-			expiresIn := (time.Duration(e.ExpiresInMS) * time.Millisecond).Round(100 * time.Millisecond)
+			expiresIn := (time.Duration(e.ExpiresAfterMS) * time.Millisecond).Round(100 * time.Millisecond)
 			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%v\n", shown(l.Name), state, shown(e.Owner), mode, fence, expiresIn)
 		}
 		if l.More > 0 {

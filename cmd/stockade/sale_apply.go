@@ -10,7 +10,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/salefile"
-	"github.com/stockade-go/stockade/internal/salejson"
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -40,7 +40,7 @@ func (c *saleApplyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.print(salejson.From(applied), func(w io.Writer) { printSale(w, applied, "") })
+	return a.print(wire.SaleOf(applied), func(w io.Writer) { printSale(w, applied, "") })
 }
 
 func (c *saleApplyCmd) read() (sale.Spec, error) {

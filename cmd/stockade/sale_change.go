@@ -42,7 +42,7 @@ func (t saleTarget) setPaused(ctx context.Context, a *app, paused bool) error {
 type saleRestockCmd struct {
 	saleTarget
 	SKU      string  `arg:"" name:"sku" help:"The item."`
-	Quantity int64   `arg:"" help:"How many units."`
+	Quantity int64   `arg:"" help:"How many units to add, or with --remove to take away."`
 	Remove   bool    `help:"Take available units off sale."`
 	ID       *string `placeholder:"TEXT" help:"Makes the restock safe to repeat. Default: a new one, which is printed."`
 }

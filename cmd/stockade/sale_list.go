@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/salejson"
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -29,7 +29,7 @@ func (*saleListCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	readable := []salejson.Sale{}
+	readable := []wire.Sale{}
 	var failures []error
 	table := newStreamTable("SALE", "STATE", "DURABILITY", "ITEMS", "STOCK", "AVAILABLE", "HELD", "SOLD")
 	for _, l := range listed {
@@ -38,7 +38,7 @@ func (*saleListCmd) Run(ctx context.Context, a *app) error {
 			table.add(l.name, "unavailable")
 			continue
 		}
-		readable = append(readable, salejson.From(l.current))
+		readable = append(readable, wire.SaleOf(l.current))
 		var total sale.Item
 		for _, item := range l.current.Items {
 			total.Stock += item.Stock

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/salejson"
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -26,16 +26,16 @@ func (c *saleShowCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	shown := struct {
-		salejson.Sale
-		Ledger *salejson.Health `json:"ledger,omitempty"`
-	}{Sale: salejson.From(current)}
+		wire.Sale
+		Ledger *wire.Health `json:"ledger,omitempty"`
+	}{Sale: wire.SaleOf(current)}
 	standing := ""
 	if current.Durability != sale.RedisOnly {
 		health, err := sales.Health(ctx, c.Sale)
 		if err != nil {
 			return err
 		}
-		shown.Ledger, standing = new(salejson.HealthOf(health)), describeHealth(health)
+		shown.Ledger, standing = new(wire.HealthOf(health)), describeHealth(health)
 	}
 	return a.print(shown, func(w io.Writer) { printSale(w, current, standing) })
 }
@@ -57,7 +57,7 @@ func describeHealth(health sale.Health) string {
 }
 
 func saleState(s sale.Sale) string {
-	phase := salejson.Phase(&s, time.Now())
+	phase := wire.Phase(&s, time.Now())
 	if phase == "open" && !slices.ContainsFunc(s.Items, func(item sale.Item) bool { return item.Available > 0 }) {
 		return "sold out"
 	}
@@ -74,7 +74,7 @@ func printSale(w io.Writer, s sale.Sale, ledgerHealth string) {
 	line("State", saleState(s))
 	line("Starts", timeText(s.StartsAt))
 	line("Ends", timeText(s.EndsAt))
-	line("Hold", salejson.From(s).Hold)
+	line("Hold", wire.SaleOf(s).Hold)
 	line("Per buyer", limitText(s.PerBuyer))
 	line("Durability", string(s.Durability))
 	if s.Shards > 1 {

@@ -50,7 +50,7 @@ function overFcall(string $function, string ...$args): array
     return match ($reply[0] ?? null) {
         'ok' => [$reply[1], $reply[2] === 1],
         'unavailable' => throw new TryAgain($reply[1]),
-        null => throw new RuntimeException((string) $redis->getLastError()),
+        null => throw new TryAgain((string) $redis->getLastError()),
         default => throw new Refused($reply[0]),
     };
 }

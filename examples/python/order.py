@@ -49,7 +49,7 @@ def over_fcall(function: str, *args: str) -> tuple[str, bool]:
         # A real service keeps one client.
         with redis.Redis.from_url(url, decode_responses=True, socket_timeout=5) as client:
             code, *values = client.execute_command("FCALL", "stockade_v1_sale_" + function, 1, key, *args)
-    except (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError) as error:
+    except redis.RedisError as error:
         raise TryAgain(error) from error
     if code == "unavailable":
         raise TryAgain(values[0])

@@ -114,7 +114,7 @@ func (t *Traffic) checkOut(ctx context.Context, name string, request sale.Reques
 	case whim < 85:
 		_, _ = t.sales.Confirm(ctx, name, request.Buyer, request.ID)
 		if whim < 17 && t.dawdle(ctx) {
-			_, _ = t.sales.Refund(ctx, name, sale.Refund{Buyer: request.Buyer, ID: request.ID, RefundID: "return-1", Restock: true})
+			_, _ = t.sales.Refund(ctx, name, sale.Refund{Buyer: request.Buyer, ID: request.ID, RefundID: "return-1", All: true, Restock: true})
 		}
 	}
 }

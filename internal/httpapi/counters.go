@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/limit"
 )
 
@@ -36,7 +37,7 @@ func countOf(c limit.Count, err error) (count, error) {
 		p.Value = new(c.Value)
 		return count{}, p
 	}
-	return count{Value: c.Value, ExpiresAfterMS: milliseconds(c.ExpiresAfter), Replayed: c.Replayed}, err
+	return count{Value: c.Value, ExpiresAfterMS: wire.Milliseconds(c.ExpiresAfter), Replayed: c.Replayed}, err
 }
 
 func (s *Server) addCounterRoutes() {

@@ -201,6 +201,3 @@ func (d *duration) UnmarshalText(text []byte) error {
 	*d = duration(parsed)
 	return err
 }
-
-// milliseconds rounds up, so that a caller who waits that long is not early.
-func milliseconds(d time.Duration) int64 { return (d + time.Millisecond - 1).Milliseconds() }

@@ -112,7 +112,7 @@ func FuzzRequests(f *testing.F) {
 	seed("order", `{"buyer":"b","id":"i","lines":[{"sku":"phone","quantity":1}],"credits":[{"balance":"p","amount":1}]}`)
 	seed("refund", `{"buyer":"b","id":"i","refund_id":"r","restock":true,"lines":[{"sku":"phone","quantity":1}]}`)
 	seed("apply_sale", `{"hold":"1s","starts_at":"2020-01-01T00:00:00Z","durability":"redis-only","items":[{"sku":"phone","stock":9}]}`)
-	seed("list_orders", `cursor=1&limit=5&scan=true`)
+	seed("list_orders", `cursor=1&limit=5&from_redis=true`)
 	seed("acquire_lock", `{"name":"a","also":["b"],"lease":"100ms","permits":2,"owner":"o"}`)
 	seed("take_limit", `{"key":"k","id":"i","cost":1,"on_outage":"local","rules":[{"name":"r","limit":5,"window":"1s","burst":9,"key":"x"}]}`)
 	seed("add_counter", `{"name":"n","key":"k","delta":-1,"min":-5,"max":5,"ttl":"1s","id":"i"}`)

@@ -1,12 +1,14 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/limit"
 )
 
@@ -47,20 +49,10 @@ func (in *takeRequest) patience() duration { return in.Wait }
 type limitRefundRequest struct {
 	LimitTarget
 	ID    string `json:"id" doc:"The take's."`
-	Units int64  `json:"units,omitempty" doc:"All of the take by default."`
+	Units *int64 `json:"units,omitempty" doc:"All of the take by default."`
 }
 
-type decision struct {
-	Allowed      bool         `json:"allowed"`
-	Remaining    int64        `json:"remaining" doc:"The least that any rule has left."`
-	RetryAfterMS int64        `json:"retry_after_ms" doc:"How long until a refused cost fits; 0 when allowed, or with never."`
-	ResetAfterMS int64        `json:"reset_after_ms"`
-	RefusedBy    string       `json:"refused_by,omitempty"`
-	Never        bool         `json:"never,omitempty" doc:"The cost is more than the rule can ever allow."`
-	Replayed     bool         `json:"replayed,omitempty"`
-	Outage       string       `json:"outage,omitempty" doc:"Why Redis did not decide, when on_outage did."`
-	Rules        []ruleStatus `json:"rules"`
-}
+type decision wire.Decision
 
 func (d *decision) grade() string {
 	if d.Allowed {
@@ -69,35 +61,16 @@ func (d *decision) grade() string {
 	return "rate_limited"
 }
 
-type ruleStatus struct {
-	Name         string `json:"name"`
-	Remaining    int64  `json:"remaining"`
-	RetryAfterMS int64  `json:"retry_after_ms"`
-	ResetAfterMS int64  `json:"reset_after_ms"`
-	Never        bool   `json:"never,omitempty"`
-}
-
 type limitRefund struct {
-	Units    int64        `json:"units" doc:"The most that any rule got back."`
-	Replayed bool         `json:"replayed"`
-	Rules    []ruleStatus `json:"rules"`
+	Units    int64             `json:"units" doc:"The most that any rule got back."`
+	Replayed bool              `json:"replayed"`
+	Rules    []wire.RuleStatus `json:"rules"`
 }
 
 func decisionOf(d limit.Decision) decision {
-	return decision{
-		Allowed: d.Allowed, Remaining: d.Remaining, RetryAfterMS: milliseconds(d.RetryAfter), ResetAfterMS: milliseconds(d.ResetAfter),
-		RefusedBy: d.RefusedBy, Never: d.Never, Replayed: d.Replayed, Outage: detailOf(d.Outage), Rules: statusesOf(d.Rules),
-	}
-}
-
-func statusesOf(rules []limit.RuleStatus) []ruleStatus {
-	statuses := make([]ruleStatus, len(rules))
-	for i, r := range rules {
-		statuses[i] = ruleStatus{
-			Name: r.Name, Remaining: r.Remaining, RetryAfterMS: milliseconds(r.RetryAfter), ResetAfterMS: milliseconds(r.ResetAfter), Never: r.Never,
-		}
-	}
-	return statuses
+	converted := wire.DecisionOf(d)
+	converted.Outage = detailOf(d.Outage)
+	return decision(converted)
 }
 
 // limiter returns the Limiter of the rules, and their own keys as options.
@@ -153,13 +126,18 @@ func (s *Server) addLimitRoutes() {
 		if err != nil {
 			return limitRefund{}, err
 		}
-		refund, err := limiter.Refund(ctx, in.Key, in.ID, in.Units, keys...)
-		return limitRefund{Units: refund.Units, Replayed: refund.Replayed, Rules: statusesOf(refund.Rules)}, err
+		refund, err := limiter.Refund(ctx, in.Key, in.ID, *cmp.Or(in.Units, new(limit.All)), keys...)
+		return limitRefund{Units: refund.Units, Replayed: refund.Replayed, Rules: wire.StatusesOf(refund.Rules)}, err
 	})
 	handle(s, route{
 		pattern: "POST /v1/limits/reset", name: "reset_limit", role: application,
-		summary: "Forget what was taken under each of these rules",
+		summary: "Forget what a key has taken",
 	}, func(ctx context.Context, _ string, in *LimitTarget) (nothing, error) {
+		// As in Go, a rule that counts under another key may be everyone's, and is spared.
+		in.Rules = slices.DeleteFunc(in.Rules, func(r limitRule) bool { return in.Key != "" && r.Key != "" && r.Key != in.Key })
+		if len(in.Rules) == 0 {
+			return nothing{}, badField("rules", "has none that counts under the key")
+		}
 		limiter, keys, err := in.limiter(s.client, limit.Config{})
 		if err != nil {
 			return nothing{}, err
@@ -176,20 +154,6 @@ func (s *Server) take(ctx context.Context, _ string, in *takeRequest) (decision,
 	if in.ID != "" {
 		options = append(options, limit.ID(in.ID))
 	}
-	giveUpAt := time.Now().Add(time.Duration(in.Wait))
-	d, err := limiter.Take(ctx, in.Key, orOne(in.Cost), options...)
-	if err == nil && !d.Allowed && !d.Never && d.RetryAfter < time.Duration(in.Wait) {
-		if d, err = limiter.Wait(softDeadline{ctx, giveUpAt}, in.Key, orOne(in.Cost), options...); errors.Is(err, limit.ErrLimited) {
-			err = nil
-		}
-	}
+	d, err := wire.TakeWithin(ctx, time.Duration(in.Wait), limiter, in.Key, orOne(in.Cost), options)
 	return decisionOf(d), err
 }
-
-// softDeadline tells Limiter.Wait when to give up, but lets a take that was sent finish.
-type softDeadline struct {
-	context.Context
-	at time.Time
-}
-
-func (c softDeadline) Deadline() (time.Time, bool) { return c.at, true }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/lock"
 )
 
@@ -53,27 +54,6 @@ type lockNames struct {
 	Locks []string `json:"locks"`
 }
 
-type lockState struct {
-	Holders []lockEntry `json:"holders"`
-	Waiters []lockEntry `json:"waiters" doc:"In the order in which they will be served."`
-	More    int         `json:"more,omitempty" doc:"How many are not listed."`
-}
-
-type lockEntry struct {
-	Owner       string    `json:"owner"`
-	Mode        lock.Mode `json:"mode" enum:"write,read,semaphore"`
-	Permits     int       `json:"permits,omitempty"`
-	Fence       int64     `json:"fence,omitempty"`
-	ExpiresInMS int64     `json:"expires_in_ms"`
-}
-
-func entriesOf(entries []lock.Entry) (converted []lockEntry) {
-	for _, e := range entries {
-		converted = append(converted, lockEntry{Owner: e.Owner, Mode: e.Mode, Permits: e.Permits, Fence: e.Fence, ExpiresInMS: milliseconds(e.ExpiresIn)})
-	}
-	return converted
-}
-
 func (s *Server) addLockRoutes() {
 	handle(s, route{
 		pattern: "POST /v1/locks/acquire", name: "acquire_lock", role: application,
@@ -102,9 +82,9 @@ func (s *Server) addLockRoutes() {
 	handle(s, route{
 		pattern: "GET /v1/locks/show", name: "show_lock", role: application,
 		summary: "Read who holds a lock and who waits for it",
-	}, func(ctx context.Context, _ string, in *lockQuery) (lockState, error) {
+	}, func(ctx context.Context, _ string, in *lockQuery) (wire.LockState, error) {
 		state, err := s.locks.Show(ctx, in.Name)
-		return lockState{Holders: entriesOf(state.Holders), Waiters: entriesOf(state.Waiters), More: state.More}, err
+		return wire.LockStateOf(state), err
 	})
 }
 

@@ -17,9 +17,9 @@ type pageQuery struct {
 }
 
 type ordersQuery struct {
-	Cursor string `json:"cursor,omitempty" doc:"The previous page's next."`
-	Limit  int    `json:"limit,omitempty" doc:"500 by default, and at most 10,000."`
-	Scan   bool   `json:"scan,omitempty" doc:"Read Redis, in no order, even if the sale has a ledger."`
+	Cursor    string `json:"cursor,omitempty" doc:"The previous page's next."`
+	Limit     int    `json:"limit,omitempty" doc:"500 by default, and at most 10,000."`
+	FromRedis bool   `json:"from_redis,omitempty" doc:"Read Redis, in no order, even if the sale has a ledger."`
 }
 
 type history struct {
@@ -57,6 +57,7 @@ func (s *Server) addOrderRoutes() {
 		pattern: "POST /v1/sales/{sale}/orders/refund", name: "refund", role: application,
 		summary: "Refund part of a sold order, or with no lines and amounts all that remains",
 	}, func(ctx context.Context, name string, in *sale.Refund) (sale.Order, error) {
+		in.All = in.All || in.Lines == nil && in.Debits == nil && in.Credits == nil
 		return s.sales.Refund(ctx, name, *in)
 	})
 	handle(s, route{
@@ -77,7 +78,7 @@ func (s *Server) addOrderRoutes() {
 		summary: "Page through a sale's orders",
 	}, func(ctx context.Context, name string, in *ordersQuery) (sale.OrderPage, error) {
 		page := sale.Page{Cursor: in.Cursor, Limit: in.Limit}
-		if in.Scan {
+		if in.FromRedis {
 			return s.sales.ScanOrders(ctx, name, page)
 		}
 		return s.sales.Orders(ctx, name, page)

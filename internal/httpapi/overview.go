@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade/internal/metrics"
-	"github.com/stockade-go/stockade/internal/salejson"
+	"github.com/stockade-go/stockade/internal/wire"
 )
 
 const maxShownItems = 100
@@ -25,16 +25,16 @@ type overview struct {
 }
 
 type saleSummary struct {
-	Name    string           `json:"name"`
-	Phase   string           `json:"phase" enum:"open,paused,not_started,ended,unknown"`
-	Units   *metrics.Units   `json:"units,omitempty"`
-	Health  *salejson.Health `json:"health,omitempty"`
-	Trouble string           `json:"trouble,omitempty" doc:"Why the units or the health are missing."`
+	Name    string         `json:"name"`
+	Phase   string         `json:"phase" enum:"open,paused,not_started,ended,unknown"`
+	Units   *metrics.Units `json:"units,omitempty"`
+	Health  *wire.Health   `json:"health,omitempty"`
+	Trouble string         `json:"trouble,omitempty" doc:"Why the units or the health are missing."`
 }
 
 type saleDetail struct {
 	Name      string          `json:"name"`
-	Sale      *salejson.Sale  `json:"sale,omitempty" doc:"With at most 100 items."`
+	Sale      *wire.Sale      `json:"sale,omitempty" doc:"With at most 100 items."`
 	MoreItems int             `json:"more_items" doc:"How many more items match."`
 	Traffic   metrics.Traffic `json:"traffic" doc:"The orders that this instance answered."`
 }
@@ -43,12 +43,12 @@ func (s *Server) overview(_ context.Context, _ string, in *overviewQuery) (overv
 	survey := s.latestSurvey()
 	view := overview{At: survey.At, Trouble: detailOf(survey.Err)}
 	for _, state := range survey.Sales {
-		summary := saleSummary{Name: state.Name, Phase: salejson.Phase(state.Sale, survey.At), Trouble: detailOf(state.Err)}
+		summary := saleSummary{Name: state.Name, Phase: wire.Phase(state.Sale, survey.At), Trouble: detailOf(state.Err)}
 		if state.Sale != nil {
 			summary.Units = new(metrics.Total(state.Sale.Items...))
 		}
 		if state.Health != nil {
-			summary.Health = new(salejson.HealthOf(*state.Health))
+			summary.Health = new(wire.HealthOf(*state.Health))
 		}
 		view.Sales = append(view.Sales, summary)
 	}
@@ -64,7 +64,7 @@ func (s *Server) detail(state metrics.SaleState, skuPart string) *saleDetail {
 	if state.Sale == nil {
 		return detail
 	}
-	detail.Sale = new(salejson.From(*state.Sale))
+	detail.Sale = new(wire.SaleOf(*state.Sale))
 	detail.Sale.Items = nil
 	for _, item := range state.Sale.Items {
 		switch {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/salejson"
+	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -76,27 +76,27 @@ func (s *Server) addSaleRoutes() {
 	handle(s, route{
 		pattern: "GET /v1/sales/{sale}", name: "get_sale", role: application,
 		summary: "Read a sale's rules and counts",
-	}, func(ctx context.Context, name string, _ *nothing) (salejson.Sale, error) {
+	}, func(ctx context.Context, name string, _ *nothing) (wire.Sale, error) {
 		current, err := s.sales.Get(ctx, name)
-		return salejson.From(current), err
+		return wire.SaleOf(current), err
 	})
 	handle(s, route{
 		pattern: "GET /v1/sales/{sale}/health", name: "sale_health", role: application,
 		summary: "Read how a sale stands with its ledger",
-	}, func(ctx context.Context, name string, _ *nothing) (salejson.Health, error) {
+	}, func(ctx context.Context, name string, _ *nothing) (wire.Health, error) {
 		health, err := s.sales.Health(ctx, name)
-		return salejson.HealthOf(health), err
+		return wire.HealthOf(health), err
 	})
 	handle(s, route{
 		pattern: "PUT /v1/sales/{sale}", name: "apply_sale", role: admin, logged: true, maxBody: maxSaleBody,
 		summary: "Create a sale, or change it. Repeating it changes nothing",
-	}, func(ctx context.Context, name string, in *saleSpec) (salejson.Sale, error) {
+	}, func(ctx context.Context, name string, in *saleSpec) (wire.Sale, error) {
 		spec, err := in.spec(name)
 		if err != nil {
-			return salejson.Sale{}, err
+			return wire.Sale{}, err
 		}
 		applied, err := s.sales.Apply(ctx, spec)
-		return salejson.From(applied), err
+		return wire.SaleOf(applied), err
 	})
 	handle(s, route{
 		pattern: "POST /v1/sales/{sale}/pause", name: "pause", role: admin, logged: true,

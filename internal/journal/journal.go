@@ -16,7 +16,6 @@ import (
 const (
 	MaxName        = 128 // of a sale, a buyer, an item, or any id
 	MaxBalanceName = 64
-	MaxFieldName   = 512
 )
 
 var (

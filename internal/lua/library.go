@@ -30,9 +30,17 @@ func Library() (library *Script, functions []string) {
 			// Redis hides most globals while it loads a library, so the first call makes the modules.
 			a.write("do local entry, clock; local function make_modules()", "")
 			a.write(fmt.Sprintf("entry, clock = %s, %s end", a.include(name+".fcall."+entry, "shared.clock")...), "")
-			a.write(fmt.Sprintf("redis.register_function('%s', function(keys, args)", function), "")
-			a.write("if not entry then make_modules() end return entry(keys, args, clock()) end) end", "")
+			a.write(fmt.Sprintf("redis.register_function{function_name = '%s', flags = {%s},", function, flagsOf(name+".fcall."+entry)), "")
+			a.write("callback = function(keys, args) if not entry then make_modules() end return entry(keys, args, clock()) end} end", "")
 		}
 	}
 	return a.script(), functions
+}
+
+// flagsOf lets a function whose header says so run on a full Redis.
+func flagsOf(module string) string {
+	if source, _ := read(module); strings.Contains(source, "-- Flags  allow-oom\n") {
+		return "'allow-oom'"
+	}
+	return ""
 }

@@ -64,7 +64,7 @@ function receipts.take_once(states, rule_count, first, cost, now, charge)
   return 1, waits
 end
 
--- With 0 units, gives back the whole take.
+-- With -1 units, gives back the whole take.
 function receipts.refund(states, rule_count, first, units, now)
   local found, obstacle = read_all(rule_count, first, now)
   if not found then
@@ -84,7 +84,7 @@ function receipts.refund(states, rule_count, first, units, now)
       given[i], outcome = receipt.units, outcome == 0 and 'replayed' or outcome
     elseif receipt then
       if receipt.epoch == state.epoch then
-        given[i] = rule.algorithm.give_back(state, rule, units > 0 and units or receipt.units, receipt.mark)
+        given[i] = rule.algorithm.give_back(state, rule, units >= 0 and units or receipt.units, receipt.mark)
         record.advance(state, rule, now)
         cells.keep(state, cells.wait(state, rule.capacity))
       end

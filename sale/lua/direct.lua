@@ -73,13 +73,16 @@ end
 function direct.open()
   local identity = store.get(sale.IDENTITY)
   if not identity then
-    return { 'unknown_sale' }
+    -- Only SQL could tell a sale that never was from one that awaits its rebuild.
+    return { 'unavailable', 'Redis has no such sale; check the key, or wait for its rebuild' }
+  elseif string.sub(identity, 1, 2) ~= '1,' then
+    return { 'unavailable', 'the sale is in a newer format; load the functions of that release' }
   elseif not string.find(identity, '^1,redis%-only,') and not string.find(identity, '^1,write%-behind,1,') then
     return { 'invalid', 'FCALL cannot wait for SQL or move stock between shards; use the HTTP API for this sale' }
   end
   local problem = sale.open(identity)
   if problem then
-    return problem == 'unapplied' and { 'unknown_sale' } or { 'unavailable', 'the sale is ' .. problem }
+    return { 'unavailable', 'the sale is ' .. problem }
   end
 end
 

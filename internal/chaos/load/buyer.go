@@ -205,6 +205,7 @@ func (b *buyer) maybeRefund(ctx context.Context, sold sale.Order) {
 	if b.oneIn(2) {
 		refund.Lines = []sale.Line{{SKU: sold.Lines[0].SKU, Quantity: 1}}
 	}
+	refund.All = refund.Lines == nil
 	order, err := insist(b, func() (sale.Order, error) { return b.sales.Refund(ctx, b.spec.Name, refund) })
 	if b.expect(err, "a refund") {
 		b.told(b.spec.Name, order)

@@ -41,7 +41,7 @@ end
 
 -- Plain decimal only: tonumber would also take nan, 0x10 and 1e2. The bounds are below 2^53.
 function check.integer(what, text, least, most)
-  local number = text and string.find(text, '^%-?%d+$') and tonumber(text)
+  local number = text and #text <= 20 and string.find(text, '^%-?%d+$') and tonumber(text)
   if not number or number < least or number > most then
     return nil, string.format('%s must be a whole number from %d to %d', what, least, most)
   end

@@ -1,10 +1,13 @@
 -- Gives back a take that had an id.
 --
 -- Keys       see fcall_request.lua
--- Arguments  the units, or 0 for all; then see fcall_request.lua
+-- Arguments  the units, or 'all'; then see fcall_request.lua
 -- Reply      {ok, the most that a rule got back, 1 if it had been refunded before}, {over_refund}
 return function(keys, args, now)
-  local units, problem = require('shared.check').integer('the units', args[1], 0, 2 ^ 52)
+  local units, problem = -1, nil
+  if args[1] ~= 'all' then
+    units, problem = require('shared.check').integer('the units, unless they are all,', args[1], 0, 2 ^ 52)
+  end
   if not units then
     return { 'invalid', problem }
   end

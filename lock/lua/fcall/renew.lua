@@ -1,6 +1,7 @@
 -- KEYS   the name's shard
 -- ARGV   name, owner, [lease_ms: by default the last one]
 -- Reply  {'ok', fence}, {'lock_not_held'}, {'unavailable'} or {'invalid', message}
+-- Flags  allow-oom
 local plain = require('lock.plain')
 
 return function(keys, args, now_us)

@@ -1,5 +1,4 @@
-// Package salejson is a sale's JSON form, which the HTTP API and the CLI share.
-package salejson
+package wire
 
 import (
 	"time"
@@ -21,8 +20,8 @@ type Sale struct {
 	Paused     bool            `json:"paused"`
 }
 
-// From converts s.
-func From(s sale.Sale) Sale {
+// SaleOf converts s.
+func SaleOf(s sale.Sale) Sale {
 	converted := Sale{
 		Name: s.Name, Items: s.Items, PerBuyer: s.PerBuyer, StartsAt: s.StartsAt, EndsAt: s.EndsAt,
 		Durability: s.Durability, Shards: s.Shards, MaxBacklog: s.MaxBacklog, Paused: s.Paused,
