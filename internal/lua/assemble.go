@@ -56,11 +56,8 @@ func (p *Package) Script(entry string) *Script {
 	return script
 }
 
-var (
-	requireCall    = regexp.MustCompile(`\brequire\('([\w.]+)'\)`)
-	topLevelLocal  = regexp.MustCompile(`(?m)^local .*`)
-	topLevelReturn = regexp.MustCompile(`(?m)^return `)
-)
+// Assembly runs as programs start, and a pattern that begins with plain text is many times faster.
+var requireCall = regexp.MustCompile(`require\('([\w.]+)'\)`)
 
 // assembly is a script under construction.
 type assembly struct {
@@ -93,7 +90,7 @@ func (a *assembly) include(roots ...string) (expressions []any) {
 	}
 	writeBody := func(module, head, result string) {
 		source, file := read(module)
-		source = topLevelReturn.ReplaceAllString(source, result+" = ")
+		source = strings.Replace("\n"+source, "\nreturn ", "\n"+result+" = ", 1)[1:]
 		a.write(head, "")
 		a.write(requireCall.ReplaceAllStringFunc(source, func(call string) string {
 			return expression(requireCall.FindStringSubmatch(call)[1])
@@ -132,7 +129,7 @@ func closure(roots []string, topLevelOnly bool) (modules []string) {
 		seen[module] = true
 		source, _ := read(module)
 		if topLevelOnly {
-			source = strings.Join(topLevelLocal.FindAllString(source, -1), "\n")
+			source = strings.Join(slices.DeleteFunc(strings.Split(source, "\n"), func(line string) bool { return !strings.HasPrefix(line, "local ") }), "\n")
 		}
 		for _, match := range requireCall.FindAllStringSubmatch(source, -1) {
 			visit(match[1])
