@@ -39,7 +39,7 @@ func chart(results []result) string {
 
 	var svg strings.Builder
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13">`+"\n", width, y+8)
-	svg.WriteString(`<rect width="100%" height="100%" fill="#fff"/><text x="8" y="22" font-weight="bold">Ratio to the fastest peer</text>` + "\n")
+	svg.WriteString(`<rect width="100%" height="100%" fill="#fff"/><text x="8" y="22" font-weight="bold">Ratio to the peer</text>` + "\n")
 	for ratio := least; ratio <= most; ratio *= 2 {
 		fmt.Fprintf(&svg, `<path d="M%.0f %dV%d" stroke="#ccc"/><text x="%.0[1]f" y="22" text-anchor="middle">%[4]g×</text>`+"\n", x(ratio), top-4, y, ratio)
 	}
