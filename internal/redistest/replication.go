@@ -3,6 +3,7 @@ package redistest
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -39,7 +40,10 @@ func (s *Server) awaitReplicas(want int) {
 	conn := s.admin.Conn()
 	defer conn.Close()
 	await(s.tb, func(ctx context.Context) error {
-		// FLUSHALL is the write that needs no key, and so no slot.
+		// FLUSHALL is the write that needs no key, and so no slot. It cuts a sync short, which can crash Redis 6.2.
+		if online := strings.Count(conn.Info(ctx, "replication").Val(), "state=online"); online < want {
+			return fmt.Errorf("%d of %d replicas of %s are online", online, want, s.Addr)
+		}
 		if err := conn.FlushAll(ctx).Err(); err != nil {
 			return err
 		}
