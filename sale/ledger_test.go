@@ -383,3 +383,13 @@ func TestAToolOnTheWrongRedisLeavesAWriteBehindSaleAlone(t *testing.T) {
 	must(tool.Audit(ctx, s.name, sale.AuditOptions{}))(t)
 	s.wantCounts(8, 0, 1) // the first audit of the fenced copy already has the ledger's counts
 }
+
+func TestAnAcknowledgedOrderIsNeverReportedAsBacklog(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, committed)
+	s.apply(phones(20, 0, 0))
+	for i := range 20 {
+		must(s.buy(fmt.Sprint(i), "1", 1))(t)
+		equal(t, must(s.Health(ctx, s.name))(t), sale.Health{})
+	}
+}

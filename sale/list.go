@@ -102,7 +102,8 @@ type Health struct {
 }
 
 // checkLedger returns errStale or ErrHalted if the next call would, and the ledger says so promptly.
-func (sh *shard) checkLedger(ctx context.Context, found description) error {
+// It clears a backlog that the ledger has, and that is only waiting to be trimmed.
+func (sh *shard) checkLedger(ctx context.Context, found *description) error {
 	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
 	defer cancel()
 	switch cursor, err := sh.cursor(ctx); {
@@ -111,6 +112,8 @@ func (sh *shard) checkLedger(ctx context.Context, found description) error {
 		return errStale
 	case found.identity == sh.identity && ledgerBehind(cursor, found.epoch, found.tail):
 		return ErrHalted
+	case cursor.Epoch == found.epoch && cursor.Seq >= found.seq:
+		found.backlog, found.lag = 0, 0
 	}
 	return nil
 }
@@ -128,8 +131,6 @@ func (s *Sales) Health(ctx context.Context, sale string) (health Health, err err
 			case sh.copier == nil:
 				return nil
 			}
-			health.Backlog += found.backlog
-			health.Lag = max(health.Lag, found.lag)
 			health.Rebuilds += max(found.epoch-1, 0)
 			health.Rebuilding = health.Rebuilding || found.identity != sh.identity || found.status == statusLoading
 			if trouble := sh.copier.trouble.Load(); found.status == statusHalted {
@@ -137,12 +138,14 @@ func (s *Sales) Health(ctx context.Context, sale string) (health Health, err err
 			} else if trouble != nil {
 				err = trouble.err
 			} else {
-				err = sh.checkLedger(ctx, found)
+				err = sh.checkLedger(ctx, &found)
 			}
 			if errors.Is(err, errStale) {
 				health = Health{}
 				return errStale
 			}
+			health.Backlog += found.backlog
+			health.Lag = max(health.Lag, found.lag)
 			health.Err = cmp.Or(health.Err, err)
 		}
 		return nil
