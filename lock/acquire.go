@@ -74,8 +74,10 @@ func (l *Locker) acquireAll(ctx context.Context, t *terms, outer *Lock) (*Lock, 
 	for err == nil && len(held.holds) < len(t.names) {
 		err = l.acquireNext(ctx, t, held, giveUpAt)
 	}
-	if err == nil && len(held.holds) > 1 && held.Err() != nil {
-		err = engine.Unavailable(held.Err()) // one name was lost during the wait for another
+	if err == nil && len(held.holds) > 1 {
+		if lost := held.Err(); lost != nil { // during the wait for another name
+			err = engine.Unavailable(lost)
+		}
 	}
 	if err != nil {
 		l.abandon(held)

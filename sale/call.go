@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/journal"
 )
 
 // trust says when the answer of a sale with a ledger may be passed on.
@@ -191,6 +192,11 @@ type description struct {
 	tail     int64
 	backlog  int64
 	lag      time.Duration
+}
+
+// copiedBy reports whether cursor has reached the shard's head. Its backlog is then only waiting to be trimmed.
+func (d *description) copiedBy(cursor journal.Cursor) bool {
+	return cursor.Epoch == d.epoch && cursor.Seq >= d.seq
 }
 
 // The statuses of a shard that has a ledger.

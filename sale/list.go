@@ -102,7 +102,7 @@ type Health struct {
 }
 
 // checkLedger returns errStale or ErrHalted if the next call would, and the ledger says so promptly.
-// It clears a backlog that the ledger has, and that is only waiting to be trimmed.
+// It clears a backlog that the ledger already has.
 func (sh *shard) checkLedger(ctx context.Context, found *description) error {
 	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
 	defer cancel()
@@ -112,7 +112,7 @@ func (sh *shard) checkLedger(ctx context.Context, found *description) error {
 		return errStale
 	case found.identity == sh.identity && ledgerBehind(cursor, found.epoch, found.tail):
 		return ErrHalted
-	case cursor.Epoch == found.epoch && cursor.Seq >= found.seq:
+	case found.copiedBy(cursor):
 		found.backlog, found.lag = 0, 0
 	}
 	return nil

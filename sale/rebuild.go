@@ -130,7 +130,7 @@ func (v *view) inspect(ctx context.Context) (result Rebuilt, err error) {
 		if found.identity == sh.identity {
 			result.Halted = result.Halted || ledgerBehind(cursor, found.epoch, found.tail) ||
 				found.status == statusHalted && errors.Is(sh.copier.drain(ctx), ErrHalted)
-			if cursor.Epoch != found.epoch || cursor.Seq < found.seq {
+			if !found.copiedBy(cursor) {
 				result.Uncopied += found.backlog
 			}
 		}

@@ -22,10 +22,8 @@ type reconciler struct {
 	suspects map[string]string // descriptions by field; an order's is always BUYER \t ID
 }
 
+// compareWithLedger needs a shard that has been drained.
 func (a *auditor) compareWithLedger(ctx context.Context, sh *shard) error {
-	if err := sh.copier.drainFully(ctx); err != nil {
-		return err
-	}
 	seen := sh.copier.seen.Load()
 	r := &reconciler{auditor: a, shard: sh, epoch: seen.Epoch, since: seen.Seq, suspects: map[string]string{}}
 	if err := r.compareOrders(ctx); err != nil {
