@@ -394,11 +394,14 @@ func TestAnAcknowledgedOrderIsNeverReportedAsBacklog(t *testing.T) {
 	t.Parallel()
 	s := sharedShop(t, committed)
 	s.apply(phones(20, 0, 0))
+	checked := 0
 	for i := range 20 {
 		must(s.buy(fmt.Sprint(i), "1", 1))(t)
 		began := time.Now()
 		if health := must(s.Health(ctx, s.name))(t); time.Since(began) < 250*time.Millisecond { // it does not wait for a slower ledger
 			equal(t, health, sale.Health{})
+			checked++
 		}
 	}
+	equal(t, checked > 0, true)
 }

@@ -156,6 +156,7 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 		"the sale's name is empty":             errOf(s.Get(ctx, "")),
 		"the refund's id is empty":             errOf(s.Refund(ctx, s.name, sale.Refund{Buyer: "u", ID: "1"})),
 		"names nothing to refund":              errOf(s.Refund(ctx, s.name, sale.Refund{Buyer: "u", ID: "1", RefundID: "r"})),
+		"lines names nothing":                  errOf(s.Refund(ctx, s.name, sale.Refund{Buyer: "u", ID: "1", RefundID: "r", Lines: []sale.Line{}})),
 		"cannot also have lines":               errOf(s.Refund(ctx, s.name, sale.Refund{Buyer: "u", ID: "1", RefundID: "r", All: true, Lines: []sale.Line{{SKU: "phone", Quantity: 1}}})),
 		"cannot be part of a URL":              sale.Spec{Name: "..", Items: []sale.ItemSpec{{SKU: "phone"}}}.Validate(),
 		"the amount is 0":                      errOf(s.Grant(ctx, s.name, sale.Grant{Buyer: "u", ID: "1", Balance: "wallet"})),
