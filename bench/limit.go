@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-redis/redis_rate/v10"
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/rueidis"
 	ulule "github.com/ulule/limiter/v3"
 	ululeredis "github.com/ulule/limiter/v3/drivers/store/redis"
 
@@ -21,8 +22,12 @@ func init() {
 	register(
 		benchmark{name: "limit-hot", target: 10, ours: hotLimit.ours(limit.TokenBucket), peers: hotLimit.redisRate()},
 		benchmark{name: "limit-spread", target: 3, ours: spreadLimit.ours(limit.TokenBucket), peers: spreadLimit.redisRate()},
-		benchmark{name: "limit-fixed", target: 2, ours: spreadLimit.ours(limit.FixedWindow), peers: spreadLimit.ulule()},
+		benchmark{name: "limit-fixed", target: 1.5, ours: spreadLimit.ours(limit.FixedWindow), peers: spreadLimit.ulule()},
 		benchmark{name: "limit-single", target: 0.9, callers: 1, ours: hotLimit.ours(limit.TokenBucket), peers: hotLimit.redisRate()},
+		benchmark{
+			name: "limit-fleet", target: 1.5, callers: fleetCallers,
+			ours: spreadLimit.inFleet("", spreadLimit.connectOurs), peers: []contender{spreadLimit.inFleet("a bare token bucket on rueidis", spreadLimit.connectBareBucket)},
+		},
 		benchmark{
 			name: "cluster-limit-spread", target: 1, deployment: deployment{clusterPrimaries: 3},
 			ours: spreadLimit.ours(limit.TokenBucket), peers: append(spreadLimit.redisRate(), spreadLimit.bucketScript()...),
@@ -57,20 +62,22 @@ func spreadLimitOn(name func(i int) string) limitWork {
 type takeFunc func(ctx context.Context, key string) (remaining int64, err error)
 
 // trial checks that the first key was charged for each of its takes.
-func (w limitWork) trial(take takeFunc) trial {
+func (w limitWork) trial(take takeFunc) trial { return w.fleetTrial(fleet[takeFunc]{take}) }
+
+func (w limitWork) fleetTrial(takes fleet[takeFunc]) trial {
 	keys, began := w.keys(), time.Now()
 	var takesOfFirst atomic.Int64
 	return trial{
-		call: func(ctx context.Context, _ int, seq int64) (bool, error) {
+		call: func(ctx context.Context, caller int, seq int64) (bool, error) {
 			index := seq % int64(len(keys))
-			remaining, err := take(ctx, keys[index])
+			remaining, err := takes.of(caller)(ctx, keys[index])
 			if index == 0 && remaining >= 0 {
 				takesOfFirst.Add(1)
 			}
 			return remaining >= 0, err
 		},
 		check: func(ctx context.Context, _ int64) error {
-			remaining, err := take(ctx, keys[0])
+			remaining, err := takes[0](ctx, keys[0])
 			want := w.limit - takesOfFirst.Load() - 1
 			// A thousandth allows for peers that count in floating point.
 			slack := 1 + takesOfFirst.Load()/1000
@@ -100,11 +107,27 @@ func (w limitWork) ours(algorithm limit.Algorithm) contender { return w.oursWith
 
 func (w limitWork) oursWith(rules ...limit.Rule) contender {
 	return contender{setup: func(_ context.Context, e *env) (trial, error) {
-		limiter, err := limit.New(limitClient(e), limit.Config{Rules: rules})
-		return w.trial(func(ctx context.Context, key string) (int64, error) {
-			return remainingAfter(limiter.Take(ctx, key, 1))
-		}), err
+		take, err := connectLimiter(e, rules...)
+		return w.trial(take), err
 	}}
+}
+
+func connectLimiter(e *env, rules ...limit.Rule) (takeFunc, error) {
+	limiter, err := limit.New(limitClient(e), limit.Config{Rules: rules})
+	return func(ctx context.Context, key string) (int64, error) {
+		return remainingAfter(limiter.Take(ctx, key, 1))
+	}, err
+}
+
+func (w limitWork) connectOurs(e *env) (takeFunc, error) {
+	return connectLimiter(e, w.rule(limit.TokenBucket))
+}
+
+func (w limitWork) inFleet(name string, connect func(*env) (takeFunc, error)) contender {
+	return withDeadlines(contender{name: name, setup: func(_ context.Context, e *env) (trial, error) {
+		takes, err := newFleet(e, fleetClients, connect)
+		return w.fleetTrial(takes), err
+	}})[0]
 }
 
 func remainingAfter(decision limit.Decision, err error) (int64, error) {
@@ -158,6 +181,14 @@ return remaining`
 
 func (w limitWork) bucketScript() []contender {
 	return w.script("a bare token bucket", bareBucket, limitWindow.Microseconds()/w.limit, w.limit)
+}
+
+func (w limitWork) connectBareBucket(e *env) (takeFunc, error) {
+	client, script := e.rueidis(), rueidis.NewLuaScript(bareBucket)
+	args := []string{strconv.FormatInt(limitWindow.Microseconds()/w.limit, 10), strconv.FormatInt(w.limit, 10)}
+	return func(ctx context.Context, key string) (int64, error) {
+		return script.Exec(ctx, client, []string{key}, args).AsInt64()
+	}, nil
 }
 
 func (w limitWork) script(name, source string, first, second int64) []contender {

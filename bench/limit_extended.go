@@ -27,6 +27,7 @@ func init() {
 	bucket := limit.TokenBucket
 
 	for _, b := range []benchmark{
+		{name: "limit-single-deadline", callers: 1, ours: withDeadlines(hotLimit.ours(bucket))[0], peers: withDeadlines(hotLimit.redisRate()...)},
 		{name: "limit-sliding-window", ours: spreadLimit.ours(limit.SlidingWindow), peers: spreadLimit.redisRate()},
 		{name: "limit-sliding-log", ours: spreadLimit.ours(limit.SlidingLog), peers: spreadLimit.logScript()},
 		{name: "limit-sliding-log-hot", ours: hotLimit.ours(limit.SlidingLog), peers: hotLimit.logScript()},
@@ -34,12 +35,12 @@ func init() {
 		{name: "limit-uuid", ours: uuids.ours(bucket), peers: uuids.redisRate()},
 		{name: "limit-chinese", ours: chinese.ours(bucket), peers: chinese.redisRate()},
 		{name: "limit-three-rules", ours: spreadLimit.oursWith(user, window, global), peers: threeRedisRates()},
-		{name: "cluster-limit-three-rules", deployment: cluster, ours: spreadLimit.oursWith(user, window, global), peers: threeRedisRates()},
+		{name: "cluster-limit-three-rules", target: 1, deployment: cluster, ours: spreadLimit.oursWith(user, window, global), peers: threeRedisRates()},
 		{name: "limit-new-each-call", ours: contender{setup: limiterForEachCall}, peers: spreadLimit.redisRate()},
-		{name: "limit-id", ours: contender{setup: takesWithIDs}, peers: spreadLimit.redisRate()},
+		{name: "limit-id", target: 1, ours: contender{setup: takesWithIDs}, peers: spreadLimit.redisRate()},
 		{name: "limit-middleware", ours: contender{setup: limitMiddleware}, peers: redisRateMiddleware()},
 		{name: "counter-hot", ours: hotLimit.counter(), peers: hotLimit.counterScript()},
-		{name: "counter-spread", ours: spreadLimit.counter(), peers: spreadLimit.counterScript()},
+		{name: "counter-spread", target: 1, ours: spreadLimit.counter(), peers: spreadLimit.counterScript()},
 		{name: "fcall-limit-take", ours: contender{setup: takesByFCALL}, peers: spreadLimit.bucketScript()[1:2]},
 		{name: "fcall-counter-add", ours: contender{setup: addsByFCALL}, peers: spreadLimit.counterScript()[1:2]},
 	} {
