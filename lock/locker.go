@@ -57,6 +57,9 @@ const idLength = 26
 
 // New returns a Locker. One is enough for a process.
 func New(client *stockade.Client, config Config) (*Locker, error) {
+	if client == nil {
+		return nil, engine.Invalidf("the client is nil")
+	}
 	config.Lease = cmp.Or(config.Lease, 30*time.Second)
 	config.WaiterTimeout = cmp.Or(config.WaiterTimeout, 3*time.Second)
 	if err := cmp.Or(checkLease("Lease", config.Lease), checkLease("WaiterTimeout", config.WaiterTimeout)); err != nil {

@@ -64,6 +64,8 @@ func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
 		return nil, err
 	}
 	switch {
+	case rdb == nil, rdb == (*redis.Client)(nil), rdb == (*redis.ClusterClient)(nil):
+		return nil, Invalidf("the Redis client is nil")
 	case strings.ContainsAny(config.Prefix, "{}"):
 		return nil, Invalidf("the prefix %q contains a brace, which would break Cluster hash tags", config.Prefix)
 	case config.Timeout < 100*time.Millisecond:
