@@ -86,9 +86,15 @@ func newPool(connector driver.Connector, size int) *sql.DB {
 	return pool
 }
 
-// Ping returns nil if the database answers and holds this ledger, and otherwise
-// an error that matches stockade.ErrUnavailable.
+// isAbsent is true of what a failed Open returns, and of the zero value.
+func (l *Ledger) isAbsent() bool { return l == nil || l.store == nil }
+
+// Ping returns nil if the database answers, takes writes and holds this ledger,
+// and otherwise an error that matches stockade.ErrUnavailable.
 func (l *Ledger) Ping(ctx context.Context) error {
+	if l.isAbsent() {
+		return engine.Unavailable(errors.New("the ledger is nil or was never opened"))
+	}
 	id, err := l.store.readID(ctx, l.store.readers)
 	if err == nil && id != l.store.id {
 		err = errors.New("the database now holds another ledger")
@@ -101,8 +107,16 @@ func (l *Ledger) Ping(ctx context.Context) error {
 
 // Close closes the connections. Close the stockade.Client first, so that it can finish its commits.
 func (l *Ledger) Close() error {
+	if l.isAbsent() {
+		return nil
+	}
 	return errors.Join(l.store.readers.Close(), l.store.writers.Close())
 }
 
-// Journal is for package sale's use.
-func (l *Ledger) Journal() journal.Store[sale.Order, sale.Event] { return l.store }
+// Journal is for package sale's use. It returns nil if l is nil.
+func (l *Ledger) Journal() journal.Store[sale.Order, sale.Event] {
+	if l.isAbsent() {
+		return nil
+	}
+	return l.store
+}

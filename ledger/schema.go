@@ -23,6 +23,11 @@ func (s *store) prepare(ctx context.Context) error {
 	if err := s.readers.PingContext(ctx); err != nil {
 		return err
 	}
+	if s.db.CheckLocation != nil {
+		if err := s.db.CheckLocation(ctx, s.readers); err != nil {
+			return err
+		}
+	}
 	files, err := fs.Sub(s.db.Migrations, "migrations")
 	if err != nil {
 		return err

@@ -22,14 +22,25 @@ func Open(tb TB, dsn string) *sql.DB {
 // place of everything, while clients stay connected.
 func Backup(tb TB, dsn string) (restore func()) {
 	tb.Helper()
+	return backUp(tb, dsn, dsn)
+}
+
+// Copy puts the database at from in place of the one at to. In MySQL they must have the same name.
+func Copy(tb TB, from, to string) {
+	tb.Helper()
+	backUp(tb, from, to)()
+}
+
+func backUp(tb TB, dsn, target string) (restore func()) {
+	tb.Helper()
 	file := filepath.Join(tb.TempDir(), "backup")
 	switch u := parse(dsn); u.Scheme {
 	case "postgres":
-		return backUpPostgres(tb, dsn, file)
+		return backUpPostgres(tb, dsn, target, file)
 	case "mysql":
-		return backUpMySQL(tb, u, file)
+		return backUpMySQL(tb, u, parse(target), file)
 	default:
-		return backUpSQLite(tb, dsn, file)
+		return backUpSQLite(tb, dsn, target, file)
 	}
 }
 

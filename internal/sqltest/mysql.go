@@ -47,14 +47,17 @@ func StartMySQL(tb TB, args ...string) *Server {
 	return s
 }
 
-func backUpMySQL(tb TB, dsn *url.URL, file string) (restore func()) {
-	tb.Helper()
+func mysqlLogin(dsn *url.URL) []string {
 	password, _ := dsn.User.Password()
-	login := []string{
+	return []string{
 		"--no-defaults", "--protocol=tcp", "--host=" + dsn.Hostname(), "--port=" + dsn.Port(),
 		"--user=" + dsn.User.Username(), "--password=" + password,
 	}
-	run(tb, exec.Command(findProgram(tb, "mariadb-dump", "mysqldump"), slices.Concat(login, []string{
+}
+
+func backUpMySQL(tb TB, dsn, target *url.URL, file string) (restore func()) {
+	tb.Helper()
+	run(tb, exec.Command(findProgram(tb, "mariadb-dump", "mysqldump"), slices.Concat(mysqlLogin(dsn), []string{
 		"--single-transaction", "--hex-blob", "--add-drop-database", "--result-file=" + file, "--databases", dsn.Path[1:],
 	})...))
 	return func() {
@@ -62,7 +65,7 @@ func backUpMySQL(tb TB, dsn *url.URL, file string) (restore func()) {
 		dump, err := os.Open(file)
 		must(tb, err)
 		defer dump.Close()
-		client := exec.Command(findProgram(tb, "mariadb", "mysql"), login...)
+		client := exec.Command(findProgram(tb, "mariadb", "mysql"), mysqlLogin(target)...)
 		client.Stdin = dump
 		run(tb, client)
 	}

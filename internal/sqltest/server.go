@@ -94,6 +94,18 @@ func (s *Server) Restart() {
 	must(s.tb, p.AwaitReady(func() error { return s.exec("SELECT 1") }))
 }
 
+// RestartReadOnly brings PostgreSQL back as a standby, and MySQL with innodb_read_only.
+func (s *Server) RestartReadOnly() {
+	s.tb.Helper()
+	s.Stop()
+	if s.dsnFormat == postgresDSN {
+		must(s.tb, os.WriteFile(filepath.Join(s.dir, "data", "standby.signal"), nil, 0o644))
+	} else {
+		s.command = append(s.command, "--innodb-read-only")
+	}
+	s.Restart()
+}
+
 func (s *Server) exec(statement string) error {
 	db, err := sql.Open(driverSource(fmt.Sprintf(s.dsnFormat, s.Addr, s.adminName)))
 	if err != nil {

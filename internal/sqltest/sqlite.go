@@ -11,14 +11,14 @@ import (
 // NewSQLite returns the path of a SQLite file that does not exist yet.
 func NewSQLite(tb TB) string { return filepath.Join(tb.TempDir(), "test.db") }
 
-func backUpSQLite(tb TB, path, file string) (restore func()) {
+func backUpSQLite(tb TB, path, target, file string) (restore func()) {
 	tb.Helper()
 	db := Open(tb, path)
 	_, err := db.Exec("VACUUM INTO ?", file)
 	must(tb, err)
 	return func() {
 		tb.Helper()
-		conn, err := db.Conn(context.Background())
+		conn, err := Open(tb, target).Conn(context.Background())
 		must(tb, err)
 		defer conn.Close()
 		// The backup API takes SQLite's locks, so open connections stay valid.

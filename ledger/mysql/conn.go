@@ -1,10 +1,12 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -29,6 +31,9 @@ var (
 )
 
 const (
+	// super_read_only implies read_only. Aurora's readers set only innodb_read_only.
+	selectIsPrimary = "SELECT CAST(@@read_only AS CHAR) IN ('0', 'OFF') AND CAST(@@innodb_read_only AS CHAR) IN ('0', 'OFF')"
+
 	allowIdle = "; SET SESSION wait_timeout = DEFAULT"
 
 	// keepPrepared starts a statement that is worth the server's memory.
@@ -39,6 +44,8 @@ const (
 type connector struct {
 	driver.Connector
 	timeout time.Duration
+	// variables are the URL's options that the driver does not know, and sets on the server.
+	variables []string
 }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
@@ -47,7 +54,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	defer cancel()
 	opened, err := c.Connector.Connect(ctx)
 	if err != nil {
-		return nil, err
+		return nil, explainVariables(err, c.variables)
 	}
 	session := &conn{driverConn: opened.(driverConn), prepared: backend.Prepared{}}
 	if err := session.setUp(ctx); err != nil {
@@ -64,9 +71,13 @@ type driverConn interface {
 }
 
 // conn runs transactions itself, since the driver's COMMIT and ROLLBACK ignore the context.
+//
+// A server can be demoted under an open connection. So conn asks whether it is the
+// primary in the first round trip of every transaction, and with every query outside one.
 type conn struct {
 	driverConn
-	prepared backend.Prepared
+	inTransaction bool
+	prepared      backend.Prepared
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
@@ -82,15 +93,7 @@ func (c *conn) setUp(ctx context.Context) error {
 	if _, err := c.ExecContext(ctx, sessionSettings, nil); err != nil {
 		return err
 	}
-	rows, err := c.QueryContext(ctx, "SELECT 1 FROM DUAL WHERE CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')", nil)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	if rows.Next(make([]driver.Value, 1)) == nil {
-		return errors.New("the server is read-only, and a replica would answer from the past")
-	}
-	return nil
+	return c.checkPrimary(ctx, selectIsPrimary)
 }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
@@ -98,13 +101,63 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 	if options.ReadOnly {
 		begin = beginRead
 	}
-	if _, err := c.ExecContext(ctx, begin, nil); err != nil {
-		if errors.Is(err, mysql.ErrInvalidConn) {
-			return nil, driver.ErrBadConn // nothing was done, so the pool may try another
-		}
+	if err := c.checkPrimary(ctx, begin+";"+selectIsPrimary); err != nil {
+		_ = c.Close() // the transaction may be open
 		return nil, err
 	}
+	c.inTransaction = true
 	return transaction{ctx: ctx, conn: c}, nil
+}
+
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	if c.inTransaction {
+		return c.driverConn.QueryContext(ctx, query, args)
+	}
+	rows, err := c.queryPrimary(ctx, selectIsPrimary+";"+query, args)
+	if errors.Is(err, driver.ErrSkip) {
+		// The driver cannot put these arguments in the text, so the pool will prepare the bare query.
+		return nil, cmp.Or(c.checkPrimary(ctx, selectIsPrimary), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := rows.(driver.RowsNextResultSet).NextResultSet(); err != nil {
+		_ = rows.Close()
+		return nil, err
+	}
+	return rows, nil
+}
+
+func (c *conn) checkPrimary(ctx context.Context, statements string) error {
+	rows, err := c.queryPrimary(ctx, statements, nil)
+	if err != nil {
+		return err
+	}
+	// Closing first would read the result's end with no regard for the context.
+	if err := rows.Next(nil); !errors.Is(err, io.EOF) {
+		return errors.Join(err, rows.Close())
+	}
+	return rows.Close()
+}
+
+// queryPrimary runs statements whose first result is that of selectIsPrimary, and reads its row.
+func (c *conn) queryPrimary(ctx context.Context, statements string, args []driver.NamedValue) (driver.Rows, error) {
+	rows, err := c.driverConn.QueryContext(ctx, statements, args)
+	if errors.Is(err, mysql.ErrInvalidConn) {
+		return nil, fmt.Errorf("%w: %w", driver.ErrBadConn, err) // nothing was changed, so the pool may try another
+	}
+	if err != nil {
+		return nil, err
+	}
+	isPrimary := make([]driver.Value, 1)
+	if err = rows.Next(isPrimary); err == nil && isPrimary[0] != int64(1) {
+		err = backend.ErrNotPrimary
+	}
+	if err != nil {
+		_ = rows.Close()
+		return nil, err
+	}
+	return rows, nil
 }
 
 type transaction struct {
@@ -116,6 +169,7 @@ func (t transaction) Commit() error   { return t.end("COMMIT") }
 func (t transaction) Rollback() error { return t.end("ROLLBACK") }
 
 func (t transaction) end(command string) error {
+	t.conn.inTransaction = false
 	_, err := t.conn.ExecContext(t.ctx, command+allowIdle, nil)
 	if err != nil {
 		_ = t.conn.Close() // the transaction may still be open

@@ -2,6 +2,10 @@ package mysql
 
 import (
 	"cmp"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +24,15 @@ func newConnector(dsn string) (connector, error) {
 	if options.DBName == "" {
 		return connector{}, engine.Invalidf("the MySQL URL names no database; it looks like mysql://user:password@host:3306/database")
 	}
+	if err := applySSLOptions(options); err != nil {
+		return connector{}, engine.Invalidf("the MySQL URL: %w", err)
+	}
+	variables := slices.Sorted(maps.Keys(options.Params))
+	for _, name := range variables {
+		if !variableName.MatchString(name) {
+			return connector{}, engine.Invalidf("the MySQL URL has the unknown option %q", name)
+		}
+	}
 	options.InterpolateParams, options.MultiStatements = true, true
 	options.ParseTime, options.Loc = true, time.UTC
 	options.RejectReadOnly = true // after a failover, reconnect to the new primary
@@ -33,7 +46,23 @@ func newConnector(dsn string) (connector, error) {
 	if err != nil {
 		return connector{}, engine.Invalidf("the MySQL URL: %w", err)
 	}
-	return connector{Connector: base, timeout: options.Timeout}, nil
+	return connector{Connector: base, timeout: options.Timeout, variables: variables}, nil
+}
+
+var variableName = regexp.MustCompile(`^[\w.@]+$`)
+
+// The server's errors for a SET with a bad name or value.
+var badVariableErrors = []uint16{1054, 1064, 1193, 1229, 1231, 1232, 1238, 1298}
+
+// explainVariables replaces the server's message, which may quote a misnamed password.
+func explainVariables(err error, variables []string) error {
+	failure, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok || len(variables) == 0 || !slices.Contains(badVariableErrors, failure.Number) {
+		return err
+	}
+	return engine.Invalidf("the MySQL URL has an unknown option or a bad value among %s: "+
+		"go-sql-driver/mysql has no such options, and the server refused them as variables (error %d)",
+		strings.Join(variables, ", "), failure.Number)
 }
 
 func parse(dsn string) (*mysql.Config, error) {

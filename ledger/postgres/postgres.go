@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
 	"github.com/stockade-go/stockade/internal/engine"
@@ -35,7 +34,7 @@ func Open(ctx context.Context, dsn string, config ledger.Config) (*ledger.Ledger
 	if err != nil {
 		return nil, err
 	}
-	connections := connector{stdlib.GetConnector(*options, stdlib.OptionAfterConnect(checkEncoding))}
+	connections := newConnector(*options)
 	return ledger.New(ctx, backend.Database{
 		Dialect:    dialect{},
 		Writers:    connections,
@@ -45,6 +44,8 @@ func Open(ctx context.Context, dsn string, config ledger.Config) (*ledger.Ledger
 		NowMillis:  "(date_part('epoch', clock_timestamp()) * 1000)::bigint",
 		ForUpdate:  " FOR UPDATE",
 		BeforeHook: restorePlanner,
+
+		CheckLocation: checkSearchPath,
 	}, config)
 }
 
@@ -79,7 +80,7 @@ func parse(dsn string) (*pgx.ConnConfig, error) {
 	if options.ConnectTimeout == 0 {
 		options.ConnectTimeout = backend.ConnectTimeout
 	}
-	// A standby would answer from the past.
+	// Of several hosts, this picks the primary.
 	options.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	return options, nil
 }

@@ -10,7 +10,6 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
 
@@ -22,27 +21,36 @@ const (
 		"&_pragma=wal_autocheckpoint(16384)&_pragma=journal_size_limit(134217728)"
 	// A reader waits only while another process recovers the log or closes the file.
 	readerOptions = durableOptions + "&_pragma=busy_timeout(30000)"
+	neverCreate   = "&mode=rw"
 
 	lockPoll    = time.Millisecond
 	maxPrepared = 128
 )
 
 type connector struct {
-	path, dsn string
+	file    *file
+	options string
 }
 
 func (connector) Driver() driver.Driver { return &sqlite.Driver{} }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	opened, err := whenFree(ctx, func() (driver.Conn, error) { return c.Driver().Open(c.dsn) })
-	if hasCode(err, sqlite3.SQLITE_NOTADB) {
-		return nil, engine.Invalidf("the ledger %q is not a SQLite database", c.path)
+	if err := c.file.hold(ctx); err != nil {
+		return nil, err
 	}
+	// Opening another file would mix it with this one's log.
+	if err := c.file.checkInPlace(); err != nil {
+		return nil, err
+	}
+	opened, err := c.file.open(ctx, c.options+neverCreate)
 	if err != nil {
-		return nil, fmt.Errorf("%q: %w", c.path, err)
+		return nil, err
 	}
-	return &conn{driverConn: opened.(driverConn), prepared: backend.Prepared{}}, nil
+	return &conn{driverConn: opened, file: c.file, prepared: backend.Prepared{}}, nil
 }
+
+// Close is called by a pool that closes.
+func (c connector) Close() error { return c.file.release() }
 
 // whenFree repeats try while another connection has the file locked. SQLite's
 // own wait backs off to 100 ms, and so starves beside a busy process.
@@ -70,17 +78,63 @@ type driverConn interface {
 	driver.Validator
 }
 
-// conn waits its turn to write, and keeps statements prepared.
+// conn waits its turn to write, and keeps statements prepared. It checks that
+// the file is in place before it reads, and after it commits.
 type conn struct {
 	driverConn
-	prepared backend.Prepared
+	file          *file
+	inTransaction bool
+	prepared      backend.Prepared
 }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	return whenFree(ctx, func() (driver.Tx, error) { return c.driverConn.BeginTx(ctx, options) })
+	if err := c.file.checkInPlace(); err != nil {
+		return nil, err
+	}
+	tx, err := whenFree(ctx, func() (driver.Tx, error) { return c.driverConn.BeginTx(ctx, options) })
+	if err != nil {
+		return nil, err
+	}
+	c.inTransaction = true
+	return transaction{tx: tx, conn: c}, nil
+}
+
+type transaction struct {
+	tx   driver.Tx
+	conn *conn
+}
+
+func (t transaction) Commit() error {
+	t.conn.inTransaction = false
+	if err := t.tx.Commit(); err != nil {
+		return err
+	}
+	return t.conn.file.checkInPlace()
+}
+
+func (t transaction) Rollback() error {
+	t.conn.inTransaction = false
+	return t.tx.Rollback()
+}
+
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	if !c.inTransaction {
+		if err := c.file.checkInPlace(); err != nil {
+			return nil, err
+		}
+	}
+	return c.driverConn.QueryContext(ctx, query, args)
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	result, err := c.exec(ctx, query, args)
+	if err == nil && !c.inTransaction {
+		err = c.file.checkInPlace()
+	}
+	return result, err
+}
+
+func (c *conn) exec(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	// Statements without arguments, such as a migration's, seldom come again.
 	if len(args) > 0 {
 		if statement := c.prepared.Get(ctx, c.driverConn, query, maxPrepared); statement != nil {

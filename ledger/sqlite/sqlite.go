@@ -25,14 +25,14 @@ var migrations embed.FS
 // file must be on a local disk. An error matches stockade.ErrInvalid or
 // stockade.ErrUnavailable.
 func Open(ctx context.Context, path string, config ledger.Config) (*ledger.Ledger, error) {
-	uri, err := fileURI(path)
+	database, err := newFile(path)
 	if err != nil {
 		return nil, err
 	}
 	return ledger.New(ctx, backend.Database{
 		Dialect:    dialect{},
-		Writers:    connector{path: path, dsn: uri + writerOptions},
-		Readers:    connector{path: path, dsn: uri + readerOptions},
+		Writers:    connector{file: database, options: writerOptions},
+		Readers:    connector{file: database, options: readerOptions},
 		OneWriter:  true,
 		Goose:      goose.DialectSQLite3,
 		Migrations: migrations,
@@ -40,23 +40,23 @@ func Open(ctx context.Context, path string, config ledger.Config) (*ledger.Ledge
 	}, config)
 }
 
-func fileURI(path string) (string, error) {
+func newFile(path string) (*file, error) {
 	if path == "" || path == ":memory:" || strings.HasPrefix(path, "file:") || strings.Contains(path, "://") {
-		return "", engine.Invalidf("a SQLite ledger needs the plain path of a file, such as stockade.db")
+		return nil, engine.Invalidf("a SQLite ledger needs the plain path of a file, such as stockade.db")
 	}
 	absolute, err := filepath.Abs(path)
 	if err != nil {
-		return "", engine.Invalidf("the ledger %q: %w", path, err)
+		return nil, engine.Invalidf("the ledger %q: %w", path, err)
 	}
 	if info, err := os.Stat(absolute); err == nil && info.IsDir() {
-		return "", engine.Invalidf("the ledger %q is a directory, not a file", path)
+		return nil, engine.Invalidf("the ledger %q is a directory, not a file", path)
 	}
 	if _, err := os.Stat(filepath.Dir(absolute)); err != nil {
-		return "", engine.Invalidf("the directory of the ledger %q: %w", path, err)
+		return nil, engine.Invalidf("the directory of the ledger %q: %w", path, err)
 	}
 	// A Windows path needs a slash before its drive.
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
-	return uri.String(), nil
+	return &file{path: absolute, uri: uri.String()}, nil
 }
 
 type dialect struct{ backend.Plain }

@@ -25,9 +25,14 @@ const ConnectTimeout = 10 * time.Second
 type Database struct {
 	Dialect
 	// Writers and Readers make the connections of two pools, so that neither starves the other.
+	// Their connections fail any transaction or query whose answer could be stale.
+	// A statement sent past them, on the driver's own connection, must prove that itself.
 	Writers, Readers driver.Connector
 	// OneWriter means that the database runs one writing transaction at a time.
 	OneWriter bool
+
+	// CheckLocation, if any, refuses a place where the wrong tables would be found or created.
+	CheckLocation func(context.Context, *sql.DB) error
 
 	Goose      goose.Dialect
 	Migrations fs.FS // holds the directory "migrations"

@@ -1,0 +1,105 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/stockade-go/stockade/internal/engine"
+)
+
+// file is the database that Open found at a path. SQLite goes on using a file
+// that was removed or replaced, though no later process will see what it wrote.
+type file struct {
+	path, uri string // path is absolute
+
+	mu sync.Mutex
+	// anchor stays open and idle. So SQLite keeps its log, and the system gives
+	// no other file the identity of one of the parts.
+	anchor driver.Conn
+	parts  map[string]fs.FileInfo // the database, its log and the log's index, by path
+}
+
+// hold creates the file if need be and notes its identity. Later calls do nothing.
+func (f *file) hold(ctx context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.parts != nil {
+		return nil
+	}
+	anchor, err := f.open(ctx, readerOptions)
+	if err != nil {
+		return err
+	}
+	// The first read opens the log.
+	_, err = whenFree(ctx, func() (driver.Result, error) { return anchor.ExecContext(ctx, "PRAGMA schema_version", nil) })
+	if err == nil {
+		f.parts, err = statParts(f.path)
+	}
+	if err != nil {
+		_ = anchor.Close()
+		return err
+	}
+	f.anchor = anchor
+	return nil
+}
+
+func statParts(path string) (map[string]fs.FileInfo, error) {
+	target, err := filepath.EvalSymlinks(path) // the log lies beside a link's target
+	if err != nil {
+		return nil, err
+	}
+	parts := map[string]fs.FileInfo{}
+	for _, part := range []string{path, target + "-wal", target + "-shm"} {
+		if parts[part], err = os.Stat(part); err != nil {
+			return nil, err
+		}
+	}
+	return parts, nil
+}
+
+func (f *file) open(ctx context.Context, options string) (driverConn, error) {
+	opened, err := whenFree(ctx, func() (driver.Conn, error) { return (&sqlite.Driver{}).Open(f.uri + options) })
+	if hasCode(err, sqlite3.SQLITE_NOTADB) {
+		return nil, engine.Invalidf("the ledger %q is not a SQLite database", f.path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%q: %w", f.path, err)
+	}
+	return opened.(driverConn), nil
+}
+
+// checkInPlace fails unless each part is still at its path.
+func (f *file) checkInPlace() error {
+	for path, held := range f.parts {
+		found, err := os.Stat(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("the SQLite file %q was removed or moved while this process had it open", path)
+		case err != nil:
+			return err
+		case !os.SameFile(held, found):
+			return fmt.Errorf("the SQLite file %q was replaced while this process had it open", path)
+		}
+	}
+	return nil
+}
+
+func (f *file) release() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.anchor == nil {
+		return nil
+	}
+	anchor := f.anchor
+	f.anchor = nil
+	return anchor.Close()
+}
