@@ -67,7 +67,7 @@ func classify(err error, written bool, script *lua.Script) *failure {
 	}
 	message := reply.Error()
 	code, rest, _ := strings.Cut(message, " ")
-	if remedy, declined := remedies[code]; declined && !strings.Contains(message, "user_script") {
+	if remedy, declined := remedies[code]; declined && !raisedInLua(message) {
 		_, address, _ := strings.Cut(rest, " ")
 		return &failure{cause: err, remedy: remedy, address: address}
 	}

@@ -13,6 +13,11 @@ const (
 	usualFlights = 2
 	// Full batches may use more, which fills a slow link.
 	maxFlights = 4
+	// Much of a round trip's cost is fixed, so fewer requests than this gain more
+	// from sharing the next flight than from leaving at once.
+	worthOwnFlight = 32
+	// A flight that has been out this long may be stuck, and nobody waits for it.
+	overdue = 10 * time.Millisecond
 )
 
 // lane is the queue of one Op for one primary, so a slow primary delays only its own keys.
@@ -25,9 +30,12 @@ type lane[Req, Res any] struct {
 	open       map[batchKey]*batch[Req, Res] // the waiting batches that have room
 	newest     *batch[Req, Res]              // usually spares a look in open
 	weight     int                           // of all that wait
+	requests   int                           // likewise
 	flights    int
-	lastFlight int // its number of requests
-	lastBatch  int // likewise
+	flying     int     // the requests of all flights
+	tookOff    instant // when the last flight left
+	lastFlight int     // its number of requests
+	lastBatch  int     // likewise
 }
 
 // batchKey is equal for requests that may share a script call.
@@ -107,6 +115,7 @@ func (l *lane[Req, Res]) join(ctx context.Context, target *node, call *Call, nex
 		b.deadline = deadline
 	}
 	l.weight += weight
+	l.requests++
 
 	if !l.mayFly(l.flights) {
 		l.mu.Unlock()
@@ -130,10 +139,16 @@ func (l *lane[Req, Res]) join(ctx context.Context, target *node, call *Call, nex
 
 // mayFly reports whether what is waiting deserves a flight beside the others.
 func (l *lane[Req, Res]) mayFly(others int) bool {
-	if others < usualFlights {
-		return len(l.waiting) > 0
+	switch {
+	case len(l.waiting) == 0 || others >= maxFlights:
+		return false
+	case others == 0 || l.weight >= l.batcher.op.Capacity:
+		return true
+	case others >= usualFlights:
+		return false
 	}
-	return others < maxFlights && l.weight >= l.batcher.op.Capacity
+	// Beside a flight of one request, traffic is too thin for waiting to gather a batch.
+	return l.flying == 1 || l.requests >= worthOwnFlight || l.flying > 0 && now()-l.tookOff > overdue
 }
 
 // keepFlying ends the current flight unless it has more to do.
@@ -165,9 +180,12 @@ func (l *lane[Req, Res]) flyUntilEmpty() {
 // flyOnce sends what fits in one pipeline. It holds l.mu, except while sending.
 func (l *lane[Req, Res]) flyOnce() {
 	flight := l.take(l.batcher.op.Capacity)
+	requests := l.lastFlight
+	l.flying, l.tookOff = l.flying+requests, now()
 	l.mu.Unlock()
 	outage := l.batcher.send(flight)
 	l.mu.Lock()
+	l.flying -= requests
 	if outage == nil {
 		return
 	}
@@ -197,6 +215,7 @@ func (l *lane[Req, Res]) take(room int) []*batch[Req, Res] {
 	if l.waiting = l.waiting[count:]; len(l.waiting) == 0 {
 		l.waiting = nil
 	}
+	l.requests -= requests
 	l.lastFlight, l.lastBatch = requests, requests/count
 	return flight
 }

@@ -27,6 +27,8 @@ type node struct {
 	// Zero makes the first attempt late, and its reply sets the clock.
 	clockOffsetUS atomic.Int64
 
+	residents sync.Map // *lua.Script to *residence
+
 	mu            sync.Mutex
 	replicas      int
 	replicasUntil instant

@@ -16,6 +16,7 @@ import (
 type scriptCall struct {
 	*redis.Cmd
 	script   *lua.Script
+	resident *residence // set if the script is called as a Function
 	name     scriptName
 	keyCount int
 	voidAt   instant // from then on the attempt can no longer run
@@ -116,6 +117,8 @@ func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], sen
 	cmd.args[0], call.name.text = "evalsha", cmd.Script.SHA
 	if batch.sendSource {
 		cmd.args[0], call.name.text = "eval", cmd.Script.Source
+	} else if call.resident = e.residenceOf(batch.key.node, cmd.Script); call.resident != nil {
+		cmd.args[0], call.name.text = "fcall", cmd.Script.Resident().Function
 	}
 	cmd.args[1], cmd.args[2] = &call.name, cmd.keyCount
 
@@ -174,7 +177,7 @@ func (b *Batcher[Req, Res]) decode(call *scriptCall, batch *batch[Req, Res], sen
 			batch.key.node.observeClock(micros, sentAt, receivedAt)
 			return &failure{cause: errLate, remedy: retryLonger}
 		}
-		failed := classify(err, call.name.written, call.script)
+		failed := call.classify(err)
 		failed.voidAt = call.voidAt
 		if failed.remedy == retryAsking && len(batch.sent) > 1 && call.keyCount > 1 {
 			// Redis 6.2 says ASK if any key has moved, so it may be about a neighbour's.

@@ -6,9 +6,10 @@
 // require is first reached: a require inside a rare branch costs the common path
 // almost nothing.
 //
-// A script makes its modules anew in each call, but a Function keeps them. So a
-// body only defines things and ends with its one return, and whatever belongs to
-// a call is reset when the call begins.
+// EVALSHA makes the modules anew in each call, but a Function keeps them, and the
+// engine runs any busy script as a Function where it can. So a body only defines
+// things and ends with its one return, and whatever belongs to a call is reset
+// when the call begins. Nobody changes a table that a module hands out.
 //
 // An entry file returns function(keys, args, now_us).
 package lua
@@ -21,6 +22,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 //go:embed shared/*.lua
@@ -49,10 +51,12 @@ func NewPackage(name string, files fs.FS) *Package {
 // Script assembles an entry file, named without ".lua", for the engine. The
 // files are embedded, so a missing one is a fault of the build and panics.
 func (p *Package) Script(entry string) *Script {
+	module := p.name + "." + entry
 	var a assembly
-	a.write(fmt.Sprintf("return %s(%s, KEYS, ARGV)", a.include("shared.envelope", p.name+"."+entry)...), "")
+	a.write(fmt.Sprintf("return %s(%s, KEYS, ARGV)", a.include("shared.envelope", module)...), "")
 	script := a.script()
 	script.Timed, script.Enveloped = true, true
+	script.Resident = sync.OnceValue(func() *Resident { return newResident(module, script.SHA) })
 	return script
 }
 
@@ -76,7 +80,7 @@ func (a *assembly) write(text, file string) {
 
 // include writes modules and all that they require, and returns the expressions that give them.
 //
-// A script makes every function anew in each call. So the modules that each call
+// EVALSHA makes every function anew in each call. So the modules that each call
 // needs are plain variables, and all the others share one loader.
 func (a *assembly) include(roots ...string) (expressions []any) {
 	eager, all := closure(roots, true), closure(roots, false)
@@ -84,7 +88,7 @@ func (a *assembly) include(roots ...string) (expressions []any) {
 	variable := func(module string) string { return "module_" + strings.ReplaceAll(module, ".", "_") }
 	expression := func(module string) string {
 		if i := slices.Index(lazy, module); i >= 0 {
-			return fmt.Sprintf("load_module(%d)", i+1)
+			return fmt.Sprintf("lazy_modules[%d]", i+1)
 		}
 		return variable(module)
 	}
@@ -102,12 +106,11 @@ func (a *assembly) include(roots ...string) (expressions []any) {
 		a.write("local "+variable(module), "")
 	}
 	if len(lazy) > 0 {
-		a.write("local loaded_modules; local function load_module(number)", "")
-		a.write("loaded_modules = loaded_modules or {}; local module = loaded_modules[number]; if module then return module end", "")
+		a.write("local lazy_modules; lazy_modules = setmetatable({}, {__index = function(_, number) local module", "")
 		for i, module := range lazy {
 			writeBody(module, fmt.Sprintf("if number == %d then", i+1), "module")
 		}
-		a.write("loaded_modules[number] = module; return module end", "")
+		a.write("lazy_modules[number] = module; return module end})", "")
 	}
 	for _, module := range eager {
 		writeBody(module, "do", variable(module))

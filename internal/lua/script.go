@@ -18,6 +18,8 @@ type Script struct {
 	Timed bool
 	// Enveloped scripts are Timed, and reply {now_us, result}: see shared/envelope.lua.
 	Enveloped bool
+	// Resident gives the same code as a Function. It is nil for a plain script.
+	Resident func() *Resident
 
 	spans []span
 }
