@@ -14,7 +14,6 @@ import (
 	"os"
 	"os/signal"
 	"path"
-	"runtime/pprof"
 	"slices"
 	"strings"
 	"syscall"
@@ -25,9 +24,9 @@ import (
 
 type options struct {
 	pace
-	only, cpuProfile, chart string
-	json, all, list         bool
-	timeout                 time.Duration
+	only, chart     string
+	json, all, list bool
+	timeout         time.Duration
 }
 
 func main() {
@@ -39,7 +38,8 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 3, "rounds for each contender")
 	flag.DurationVar(&o.duration, "duration", time.Second, "length of a round, after its warm-up")
 	flag.IntVar(&o.callers, "callers", 0, "concurrent callers, in place of each benchmark's own number")
-	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile to `file`; view ours with pprof -tagfocus contender=stockade")
+	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile of our last round, without its setup and check, to `file`")
+	flag.BoolVar(&o.oursOnly, "ours", false, "leave out the peers")
 	flag.StringVar(&o.chart, "chart", "", "draw the ratios in an SVG `file`")
 	flag.DurationVar(&o.timeout, "timeout", 30*time.Minute, "give up on the whole run after this long")
 	flag.Parse()
@@ -111,17 +111,6 @@ func list(w io.Writer, chosen []benchmark) {
 
 // runBenchmarks goes on after a failed benchmark, and returns every failure.
 func runBenchmarks(tb redistest.TB, chosen []benchmark, o options, w io.Writer) error {
-	if o.cpuProfile != "" {
-		file, err := os.Create(o.cpuProfile)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
-	}
 	var failures []error
 	var results []result
 	for _, b := range chosen {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -16,9 +17,11 @@ import (
 
 // pace is how long and how hard every benchmark runs.
 type pace struct {
-	rounds   int
-	duration time.Duration
-	callers  int // overrides the benchmarks' own, if above 0
+	rounds     int
+	duration   time.Duration
+	callers    int // overrides the benchmarks' own, if above 0
+	oursOnly   bool
+	cpuProfile string // a file, which each of our rounds overwrites
 }
 
 // compete runs the contenders in turn, round after round, so that a drift in
@@ -35,6 +38,9 @@ func (b benchmark) compete(ctx context.Context, parent redistest.TB, p pace) (re
 		return result{}, err
 	}
 
+	if p.oursOnly {
+		b.peers = nil
+	}
 	contenders := slices.Concat([]contender{b.ours}, b.peers)
 	for i, c := range contenders {
 		contenders[i].callers = cmp.Or(p.callers, c.callers, b.callers, defaultCallers)
@@ -45,10 +51,11 @@ func (b benchmark) compete(ctx context.Context, parent redistest.TB, p pace) (re
 	samples := make([][]sample, len(contenders))
 	for range min(p.rounds, cmp.Or(b.rounds, p.rounds)) {
 		for i, c := range contenders {
-			var s sample
-			pprof.Do(ctx, pprof.Labels("benchmark", b.name, "contender", c.name), func(ctx context.Context) {
-				s, err = c.round(ctx, tb, running, p.duration)
-			})
+			var cpuProfile string
+			if isOurs := i == 0; isOurs {
+				cpuProfile = p.cpuProfile
+			}
+			s, err := c.round(ctx, tb, running, p.duration, cpuProfile)
 			if err == nil && !(b.metric.of(s) > 0) {
 				err = fmt.Errorf("the round gave %v %s", b.metric.of(s), b.metric.unit)
 			}
@@ -66,7 +73,7 @@ func (b benchmark) compete(ctx context.Context, parent redistest.TB, p pace) (re
 	return newResult(b, standings), nil
 }
 
-func (c contender) round(ctx context.Context, parent redistest.TB, running *servers, duration time.Duration) (sample, error) {
+func (c contender) round(ctx context.Context, parent redistest.TB, running *servers, duration time.Duration, cpuProfile string) (sample, error) {
 	tb := testproc.NewScope(parent)
 	defer tb.Close()
 	if err := running.flush(ctx); err != nil {
@@ -85,12 +92,25 @@ func (c contender) round(ctx context.Context, parent redistest.TB, running *serv
 	}
 
 	runtime.GC() // Nobody pays for the garbage of the contender before.
+	if cpuProfile != "" {
+		file, err := os.Create(cpuProfile)
+		if err != nil {
+			return sample{}, err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return sample{}, err
+		}
+	}
 	var s sample
 	var counted int64
 	if t.call != nil {
 		s, counted, err = e.drive(ctx, t.call)
 	} else {
 		s, counted, err = e.observe(ctx, t.run)
+	}
+	if cpuProfile != "" {
+		pprof.StopCPUProfile()
 	}
 	if err != nil {
 		return sample{}, err
