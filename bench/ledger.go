@@ -42,14 +42,19 @@ func scatteredBuyer(seq int64) string {
 	return "u" + strconv.FormatUint(uint64(uint32(seq)*2654435761), 10)
 }
 
-// openCommitted returns a flash sale that commits to the round's database.
-func openCommitted(ctx context.Context, e *env) (*sale.Sales, error) {
+// openWithLedger returns a client with its own connections to Redis and to the round's database.
+func openWithLedger(ctx context.Context, e *env) (*sale.Sales, error) {
 	db, err := ledgerdsn.Open(ctx, e.dsn, ledger.Config{})
 	if err != nil {
 		return nil, err
 	}
 	e.Cleanup(func() { _ = db.Close() })
-	sales, err := openSales(e, stockade.Config{}, sale.Config{Ledger: db})
+	return openSales(e, stockade.Config{}, sale.Config{Ledger: db})
+}
+
+// openCommitted returns a flash sale that commits to the round's database.
+func openCommitted(ctx context.Context, e *env) (*sale.Sales, error) {
+	sales, err := openWithLedger(ctx, e)
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +67,13 @@ func openCommitted(ctx context.Context, e *env) (*sale.Sales, error) {
 // An orderFunc takes one phone for the order with a number, and reports whether it did.
 type orderFunc func(ctx context.Context, seq int64) (bool, error)
 
+func (order orderFunc) byAnyCaller(ctx context.Context, _ int, seq int64) (bool, error) {
+	return order(ctx, seq)
+}
+
 func orderOn(sales *sale.Sales) orderFunc {
 	return func(ctx context.Context, seq int64) (bool, error) {
-		order, err := sales.Order(ctx, benchSale, sale.Request{Buyer: scatteredBuyer(seq), ID: orderName(seq), Lines: onePhone})
+		order, err := sales.Order(ctx, benchSale, phoneOrder(seq))
 		return !order.Replayed, err
 	}
 }
@@ -73,13 +82,13 @@ func orderOn(sales *sale.Sales) orderFunc {
 func ledgerTables(state sale.State) sqlTables {
 	return sqlTables{
 		orders: "SELECT buyer, order_id FROM stockade_orders JOIN stockade_order_lines USING (order_no) WHERE quantity = 1 AND state = '" + string(state) + "'",
-		taken:  "SELECT stock - available FROM stockade_items",
+		taken:  "SELECT SUM(stock - available) FROM stockade_items",
 	}
 }
 
 func orderCommitted(ctx context.Context, e *env) (trial, error) {
 	sales, err := openCommitted(ctx, e)
-	return ledgerTables(sale.Held).trial(e, orderOn(sales)), err
+	return ledgerTables(sale.Held).trial(e, orderOn(sales).byAnyCaller), err
 }
 
 func confirmCommitted(ctx context.Context, e *env) (trial, error) {
@@ -135,11 +144,11 @@ type sqlTables struct {
 	taken  string // one number
 }
 
-func (t sqlTables) trial(e *env, order orderFunc) trial {
+func (t sqlTables) trial(e *env, order callFunc) trial {
 	acknowledged := make([][]int64, e.callers)
 	return trial{
 		call: func(ctx context.Context, caller int, seq int64) (bool, error) {
-			done, err := order(ctx, seq)
+			done, err := order(ctx, caller, seq)
 			if done && err == nil {
 				acknowledged[caller] = append(acknowledged[caller], seq)
 			}

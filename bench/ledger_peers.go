@@ -26,7 +26,7 @@ var (
 			created_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (buyer, order_id))`,
 		fmt.Sprintf("INSERT INTO stock VALUES ('phone', %d)", plentyOfStock),
 	}
-	peerTables = sqlTables{orders: "SELECT buyer, order_id FROM orders", taken: fmt.Sprintf("SELECT %d - available FROM stock", plentyOfStock)}
+	peerTables = sqlTables{orders: "SELECT buyer, order_id FROM orders", taken: fmt.Sprintf("SELECT SUM(%d - available) FROM stock", plentyOfStock)}
 )
 
 const (
@@ -49,16 +49,15 @@ func (p sqlPeer) setup(ctx context.Context, e *env) (trial, error) {
 		}
 	}
 	order, err := p.connect(ctx, e)
-	return peerTables.trial(e, order), err
+	return peerTables.trial(e, order.byAnyCaller), err
 }
 
 // orderOnPostgres runs one prepared statement, on pgx's own pool.
 func orderOnPostgres(ctx context.Context, e *env) (orderFunc, error) {
-	pool, err := pgxpool.New(ctx, fmt.Sprintf("%s&pool_max_conns=%d", e.dsn, e.callers))
+	pool, err := openPostgresPool(ctx, e, e.callers)
 	if err != nil {
 		return nil, err
 	}
-	e.Cleanup(pool.Close)
 	const statement = "WITH taken AS (" + peerTake + " RETURNING sku) " + peerInsert + "SELECT $1, $2, sku, 1 FROM taken"
 	return func(ctx context.Context, seq int64) (bool, error) {
 		tag, err := pool.Exec(ctx, statement, scatteredBuyer(seq), orderName(seq))
@@ -69,11 +68,7 @@ func orderOnPostgres(ctx context.Context, e *env) (orderFunc, error) {
 // orderOnMySQL sends the whole transaction at once, so no round trip holds the
 // row's lock. Stock never runs out, and the round's check would notice if it did.
 func orderOnMySQL(_ context.Context, e *env) (orderFunc, error) {
-	server, err := url.Parse(e.dsn)
-	if err != nil {
-		return nil, err
-	}
-	db, err := openPeerPool(e, "mysql", server.User.String()+"@tcp("+server.Host+")"+server.Path+"?multiStatements=true&interpolateParams=true")
+	db, err := openMySQLPool(e, e.callers)
 	const transaction = "START TRANSACTION;" + peerTake + ";" + peerInsert + "SELECT ?, ?, 'phone', 1 FROM DUAL WHERE ROW_COUNT() = 1; COMMIT"
 	return func(ctx context.Context, seq int64) (bool, error) {
 		_, err := db.ExecContext(ctx, transaction, scatteredBuyer(seq), orderName(seq))
@@ -81,10 +76,9 @@ func orderOnMySQL(_ context.Context, e *env) (orderFunc, error) {
 	}, err
 }
 
-// orderOnSQLite runs prepared statements, with the ledger's journal and sync settings.
+// orderOnSQLite runs prepared statements.
 func orderOnSQLite(ctx context.Context, e *env) (orderFunc, error) {
-	db, err := openPeerPool(e, "sqlite",
-		e.dsn+"?_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)&_pragma=cache_size(-65536)")
+	db, err := openSQLitePool(e, e.callers)
 	if err != nil {
 		return nil, err
 	}
@@ -114,13 +108,45 @@ func orderOnSQLite(ctx context.Context, e *env) (orderFunc, error) {
 	}, err
 }
 
-func openPeerPool(e *env, driver, dsn string) (*sql.DB, error) {
+// openPostgresPool opens every connection at once, so that none is made during the timing.
+func openPostgresPool(ctx context.Context, e *env, size int) (*pgxpool.Pool, error) {
+	pool, err := pgxpool.New(ctx, fmt.Sprintf("%s&pool_max_conns=%d", e.dsn, size))
+	if err != nil {
+		return nil, err
+	}
+	e.Cleanup(pool.Close)
+	for range size {
+		conn, err := pool.Acquire(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer conn.Release()
+	}
+	return pool, nil
+}
+
+// openMySQLPool sends a call, or a whole transaction, in one round trip.
+func openMySQLPool(e *env, size int) (*sql.DB, error) {
+	server, err := url.Parse(e.dsn)
+	if err != nil {
+		return nil, err
+	}
+	return openPeerPool(e, size, "mysql", server.User.String()+"@tcp("+server.Host+")"+server.Path+"?multiStatements=true&interpolateParams=true")
+}
+
+// openSQLitePool has the ledger's journal and sync settings.
+func openSQLitePool(e *env, size int) (*sql.DB, error) {
+	return openPeerPool(e, size, "sqlite", e.dsn+"?_txlock=immediate&_pragma=busy_timeout(60000)"+
+		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)&_pragma=cache_size(-65536)")
+}
+
+func openPeerPool(e *env, size int, driver, dsn string) (*sql.DB, error) {
 	db, err := sql.Open(driver, dsn)
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(e.callers)
-	db.SetMaxIdleConns(e.callers)
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
 	e.Cleanup(func() { _ = db.Close() })
 	return db, nil
 }

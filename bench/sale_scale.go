@@ -135,19 +135,26 @@ func readingAll(orders int64, read func(context.Context, *sale.Sales, int64) err
 }
 
 func pageThrough(ctx context.Context, sales *sale.Sales, orders int64) error {
+	err := eachOrder(ctx, sales, func(sale.Order) { orders-- })
+	if err == nil && orders != 0 {
+		err = fmt.Errorf("the pages lack %d orders", orders)
+	}
+	return err
+}
+
+func eachOrder(ctx context.Context, sales *sale.Sales, visit func(sale.Order)) error {
 	for page := (sale.Page{Limit: 5000}); ; {
 		result, err := sales.Orders(ctx, benchSale, page)
 		if err != nil {
 			return err
 		}
-		if orders, page.Cursor = orders-int64(len(result.Orders)), result.Next; page.Cursor == "" {
-			break
+		for _, order := range result.Orders {
+			visit(order)
+		}
+		if page.Cursor = result.Next; page.Cursor == "" {
+			return nil
 		}
 	}
-	if orders != 0 {
-		return fmt.Errorf("the pages lack %d orders", orders)
-	}
-	return nil
 }
 
 // orderOverShards is for the CPU of the busiest primary, which includes feeding the ledger.
