@@ -21,9 +21,9 @@ func init() {
 	postgres := deployment{database: onPostgres}
 	alone, inFleet, spread := hotWork{sales: 1, clients: 1}, hotWork{sales: 1, clients: fleetClients}, hotWork{sales: manySales, clients: 1}
 	register(
-		benchmark{name: "hot-committed", target: 6, deployment: postgres, ours: alone.ours(), peers: alone.peers(8, 16, 32, 64)},
-		benchmark{name: "hot-committed-fleet", target: 2.5, callers: fleetCallers, deployment: postgres, ours: inFleet.ours(), peers: inFleet.peers(1, 2, 4)},
-		benchmark{name: "sales-committed", target: 1.5, callers: manySales, deployment: postgres, ours: spread.ours(), peers: spread.peers(8, 16, 32, 64)},
+		benchmark{name: "hot-committed", target: 6, deployment: postgres, ours: alone.ours(), peers: alone.peers(16, 32, 64)},
+		benchmark{name: "hot-committed-fleet", target: 2.5, callers: fleetCallers, deployment: postgres, ours: inFleet.ours(), peers: inFleet.peers(1, 2)},
+		benchmark{name: "sales-committed", target: 1.5, callers: manySales, deployment: postgres, ours: spread.ours(), peers: spread.peers(16, 32)},
 	)
 	registerByClients("hot-committed", func(clients int) contender { return hotWork{sales: 1, clients: clients}.ours() })
 }

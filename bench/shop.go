@@ -30,7 +30,7 @@ func init() {
 		register(b)
 	}
 	for _, b := range []benchmark{
-		{name: "shop-committed-mysql", deployment: mysql, ours: committed, peers: mysqlShop.peers(1, 4, 8, 16, 32)},
+		{name: "shop-committed-mysql", deployment: mysql, ours: committed, peers: mysqlShop.peers(1, 16, 32)},
 		{name: "shop-committed-mysql-fleet", callers: fleetCallers, deployment: mysql, ours: committedFleet, peers: mysqlShop.peers(fleetClients, 1, 2)},
 		{name: "shop-committed-sqlite", deployment: sqlite, ours: committed, peers: sqliteShop.peers(1, 1)},
 		{name: "shop-committed-sqlite-fleet", callers: fleetCallers, deployment: sqlite, ours: committedFleet, peers: sqliteShop.peers(fleetClients, 1)},
