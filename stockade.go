@@ -24,7 +24,8 @@ type Config struct {
 	// Timeout is how long a call keeps trying while Redis fails it, unless its
 	// context ends first. Once an outage has lasted that long, calls fail after
 	// one attempt. A reply is awaited for 2/5 of it, in place of the go-redis
-	// client's ReadTimeout, and replicas for 1/5. The default is 5 seconds.
+	// client's ReadTimeout, and a connection or replicas for 1/5. The default is
+	// 5 seconds.
 	Timeout time.Duration
 
 	// MaxPending is how many calls may be in progress. Past it they get
@@ -33,7 +34,9 @@ type Config struct {
 
 	// Replicas is how many replicas must confirm a write that has to survive a
 	// failover. The default is all that are connected, as any may be promoted.
-	// NoReplicas never waits.
+	// One that falls two seconds behind is left out, with a warning to Logger,
+	// until it catches up. A number given here is never lowered: writes fail
+	// instead. NoReplicas never waits.
 	Replicas int
 
 	// Logger receives outages, rebuilds and other rare events. The default is slog.Default().

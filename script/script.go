@@ -108,7 +108,7 @@ func (s *Script) settle(value any) (Reply, error) {
 // rollback, which any client can call with EVALSHA.
 func (s *Script) Load(ctx context.Context) (sha string, err error) {
 	wrapped := s.assemble(DebugOptions{}, false)
-	_, err = engine.Await(ctx, func() (struct{}, error) {
+	_, err = engine.AwaitWithin(ctx, s.runner.engine.Config().Timeout, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, s.runner.engine.EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error {
 			return primary.ScriptLoad(ctx, wrapped.Source).Err()
 		})

@@ -47,7 +47,7 @@ func (a *app) connectRedis(ctx context.Context) (redis.UniversalClient, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := engine.Await(ctx, func() (string, error) { return rdb.Ping(ctx).Result() }); err != nil {
+	if _, err := engine.AwaitWithin(ctx, engine.DefaultTimeout, func(ctx context.Context) (string, error) { return rdb.Ping(ctx).Result() }); err != nil {
 		return nil, engine.Unavailable(fmt.Errorf("cannot use Redis at %s: %w", redisurl.Describe(a.redisURL()), err))
 	}
 	return rdb, nil

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +20,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/lua"
 	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testproc"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/sqlite"
 	"github.com/stockade-go/stockade/sale"
@@ -172,6 +175,18 @@ func TestReplicas(t *testing.T) {
 	p.expect("replicas", Warning, "writes wait for 2")
 	admit(t, deployment.Client(), stockade.Config{}).apply(sale.RedisOnly)
 	p.expect("replicas", Danger, "writes wait for 2")
+
+	deployment.Replicas[0].Pause()
+	if err := testproc.Poll(t.Context(), func() error {
+		match := onlineReplica.FindStringSubmatch(deployment.Primary.Replication("slave0"))
+		if lag, _ := strconv.Atoi(match[1]); lag < silentReplicaSeconds {
+			return errors.New("the replica's lag is " + match[1])
+		}
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	admit(t, deployment.Client(), stockade.Config{}).expect("replicas", Danger, "1 of 1 have stalled")
 }
 
 func TestClusterFaults(t *testing.T) {

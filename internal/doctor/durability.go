@@ -61,7 +61,7 @@ func (p *primary) checkReplicas() {
 	}
 	awaited := p.engine.Config().Replicas
 	if awaited == 0 {
-		awaited = online
+		awaited = online - silent
 	}
 	finding := Finding{Level: OK, Check: "replicas", Summary: fmt.Sprintf("%d online", online)}
 	switch weak := p.exposed.all(); {
@@ -69,6 +69,10 @@ func (p *primary) checkReplicas() {
 		finding.Level, finding.Summary = dangerFor(weak), fmt.Sprintf("writes wait for %d, but only %d can answer", awaited, online-silent)
 		finding.Risk = "Locks, and sales that are not committed" + inUse(weak) + ", get unknown outcomes."
 		finding.Fix = "Repair or remove the replica, or lower --replicas."
+	case silent > 0:
+		finding.Level, finding.Summary = dangerFor(weak), fmt.Sprintf("%d of %d have stalled, and writes go on without them", silent, online)
+		finding.Risk = "A failover to one can forget a held lock, and orders of sales that are not committed" + inUse(weak) + "."
+		finding.Fix = "Repair or remove the replica."
 	case online == 0:
 		finding.Level, finding.Summary = Note, "none"
 		finding.Risk, finding.Fix = "While this server is down, nothing is sold.", "Add a replica, under Sentinel or Cluster."

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -64,7 +65,11 @@ func (b *Batcher[Req, Res]) try(ctx context.Context, call *Call, next *attempt, 
 	if target == nil {
 		var err error
 		if target, err = b.engine.nodeFor(ctx, call.Key); err != nil {
-			return result, classify(err, false, nil)
+			failed = classify(err, false, nil)
+			if silence, waited := errors.AsType[noAnswer](err); waited {
+				failed.since = now() - time.Duration(silence)
+			}
+			return result, failed
 		}
 	}
 

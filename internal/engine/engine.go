@@ -39,6 +39,8 @@ type Engine struct {
 	only    *node                // nil on Cluster
 	nodes   sync.Map             // *redis.Client to *node, on Cluster
 
+	readsReplicas bool // the Cluster client sends READONLY on its connections
+
 	slotted       atomic.Bool
 	topologyKnown atomic.Bool
 	refreshing    atomic.Pointer[chan struct{}]
@@ -57,7 +59,7 @@ type Engine struct {
 // New checks config and fills in its defaults. It does not contact Redis.
 func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
 	config.Prefix = cmp.Or(config.Prefix, "stockade:")
-	config.Timeout = cmp.Or(config.Timeout, 5*time.Second)
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.MaxPending = cmp.Or(config.MaxPending, 100_000)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	if err := CheckName("the prefix", config.Prefix, 128); err != nil {
@@ -80,6 +82,7 @@ func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
 		e.only = e.newNode(client)
 	case *redis.ClusterClient:
 		e.cluster = client
+		e.readsReplicas = client.Options().ReadOnly && client.Options().ClusterSlots == nil
 		e.slotted.Store(true)
 	default:
 		return nil, Invalidf("a %T cannot keep each key on one primary; use a *redis.Client (standalone or Sentinel) or a *redis.ClusterClient", rdb)

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ type counter struct {
 
 func newCounter(t *testing.T, rdb redis.UniversalClient, config engine.Config) counter {
 	t.Helper()
-	config.Logger = slog.New(slog.DiscardHandler)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.Timeout == 0 {
 		config.Timeout = time.Minute
 	}

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,18 +27,12 @@ type node struct {
 
 	residents sync.Map // *lua.Script to *residence
 
-	mu            sync.Mutex
-	replicas      int
-	replicasUntil instant
-	firstFailure  instant
-	lastFailure   instant
-	failing       atomic.Bool
+	mu           sync.Mutex
+	replicas     replicaSet
+	firstFailure instant
+	lastFailure  instant
+	failing      atomic.Bool
 }
-
-// The engine's waits, as parts of Config.Timeout.
-func (e *Engine) socketTimeout() time.Duration  { return e.config.Timeout * 2 / 5 }
-func (e *Engine) replicaTimeout() time.Duration { return e.config.Timeout / 5 }
-func (e *Engine) attemptLife() time.Duration    { return e.config.Timeout / 10 }
 
 func (e *Engine) newNode(client *redis.Client) *node {
 	return &node{client: client.WithTimeout(e.socketTimeout())}
@@ -54,48 +46,11 @@ func (n *node) observeClock(serverUS int64, sent, received instant) {
 	}
 }
 
-// replicasToAwait is how many replicas must confirm a write. Any connected one
-// may be promoted, so by default all must.
-func (e *Engine) replicasToAwait(n *node) (int, error) {
-	count, known := e.knownReplicas(n)
-	if known {
-		return count, nil
-	}
-	info, err := n.client.Info(e.life, "replication").Result()
-	if err != nil {
-		return 0, fmt.Errorf("counting replicas with INFO (set Replicas where INFO is not allowed): %w", err)
-	}
-	count = strings.Count(info, "state=online")
-	n.mu.Lock()
-	n.replicas, n.replicasUntil = count, now()+time.Second
-	n.mu.Unlock()
-	return count, nil
-}
-
-func (e *Engine) knownReplicas(n *node) (count int, known bool) {
-	if e.config.Replicas != 0 {
-		return max(e.config.Replicas, 0), true
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.replicas, now() < n.replicasUntil
-}
-
-// AwaitsReplicas reports whether a replicated write to key would wait for any, or might.
-func (e *Engine) AwaitsReplicas(ctx context.Context, key string) bool {
-	n, err := e.nodeFor(ctx, key)
-	if err != nil {
-		return true
-	}
-	count, known := e.knownReplicas(n)
-	return count > 0 || !known
-}
-
 // noteFailure records trouble with the node and returns when its outage began.
 func (e *Engine) noteFailure(n *node, cause error) instant {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.replicasUntil = 0
+	n.replicas.validUntil = 0
 	at := now()
 	if n.firstFailure == 0 || at-n.lastFailure > e.config.Timeout {
 		n.firstFailure = at
@@ -130,7 +85,9 @@ func (e *Engine) nodeFor(ctx context.Context, key string) (*node, error) {
 	if e.topologyKnown.Load() {
 		client, err = e.cluster.MasterForKey(ctx, key)
 	} else {
-		client, err = Await(ctx, func() (*redis.Client, error) { return e.cluster.MasterForKey(ctx, key) })
+		client, err = AwaitWithin(ctx, e.connectTimeout(), func(ctx context.Context) (*redis.Client, error) {
+			return e.cluster.MasterForKey(ctx, key)
+		})
 		if err == nil {
 			e.topologyKnown.Store(true)
 		}

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -145,21 +146,28 @@ func (e *Engine) roundTrip(target *node, commands []redis.Cmder, replicas int) e
 	if len(commands) == 0 {
 		return nil
 	}
+	if e.readsReplicas {
+		// These connections are READONLY, so a demoted primary would run scripts
+		// on its stale copy, and fail their writes, where it should say MOVED.
+		commands = slices.Concat([]redis.Cmder{redis.NewStatusCmd(e.life, "readwrite")}, commands, []redis.Cmder{redis.NewStatusCmd(e.life, "readonly")})
+	}
+	ctx, release := e.whileConnecting()
+	defer release()
 	if len(commands) == 1 && replicas == 0 {
-		_ = target.client.Process(e.life, commands[0])
+		_ = target.client.Process(ctx, commands[0])
 		return nil
 	}
 	pipe := target.client.Pipeline()
 	_ = pipe.BatchProcess(e.life, commands...)
 	if replicas == 0 {
-		_, _ = pipe.Exec(e.life)
+		_, _ = pipe.Exec(ctx)
 		return nil
 	}
 	wait := pipe.Do(e.life, "wait", replicas, e.replicaTimeout().Milliseconds())
-	_, _ = pipe.Exec(e.life)
+	_, _ = pipe.Exec(ctx)
 	confirmed, err := wait.Int()
 	if err != nil {
-		return fmt.Errorf("waiting for replicas: %w", err)
+		return fmt.Errorf("waiting for replicas: %w", e.nameConnectTimeout(err))
 	}
 	if confirmed < replicas {
 		return fmt.Errorf("%d of %d replicas confirmed the write within %v", confirmed, replicas, e.replicaTimeout())
@@ -177,7 +185,7 @@ func (b *Batcher[Req, Res]) decode(call *scriptCall, batch *batch[Req, Res], sen
 			batch.key.node.observeClock(micros, sentAt, receivedAt)
 			return &failure{cause: errLate, remedy: retryLonger}
 		}
-		failed := call.classify(err)
+		failed := call.classify(b.engine.nameConnectTimeout(err))
 		failed.voidAt = call.voidAt
 		if failed.remedy == retryAsking && len(batch.sent) > 1 && call.keyCount > 1 {
 			// Redis 6.2 says ASK if any key has moved, so it may be about a neighbour's.
