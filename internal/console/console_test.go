@@ -163,7 +163,7 @@ func TestAnOperatorsDay(t *testing.T) {
 	if err := order("dee", 1); stockade.Code(err) != "paused" {
 		t.Errorf("while paused: %v", err)
 	}
-	p.click("#pause")
+	p.click("#resume")
 	p.shows("#phase", "open")
 
 	loseRestock.Store(true)

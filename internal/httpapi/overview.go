@@ -13,7 +13,7 @@ import (
 const maxShownItems = 100
 
 type overviewQuery struct {
-	Sale string `json:"sale,omitempty" doc:"The sale to show in detail; the first if there is no such sale."`
+	Sale string `json:"sale,omitempty" doc:"The sale to show in detail; the first by default. There is no detail if there is no such sale."`
 	SKU  string `json:"sku,omitempty" doc:"Show only items whose SKU contains this, in any case."`
 }
 
@@ -52,9 +52,9 @@ func (s *Server) overview(_ context.Context, _ string, in *overviewQuery) (overv
 		}
 		view.Sales = append(view.Sales, summary)
 	}
-	if len(survey.Sales) > 0 {
-		chosen := slices.IndexFunc(survey.Sales, func(state metrics.SaleState) bool { return state.Name == in.Sale })
-		view.Detail = s.detail(survey.Sales[max(chosen, 0)], strings.ToLower(in.SKU))
+	chosen := slices.IndexFunc(survey.Sales, func(state metrics.SaleState) bool { return in.Sale == "" || state.Name == in.Sale })
+	if chosen >= 0 {
+		view.Detail = s.detail(survey.Sales[chosen], strings.ToLower(in.SKU))
 	}
 	return view, nil
 }

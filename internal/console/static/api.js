@@ -29,7 +29,7 @@ async function call(path, request) {
   } catch {
     throw new Problem(0, 'outcome_unknown', 'the server does not answer');
   }
-  if (!response.ok) throw new Problem(response.status, answer.code, answer.detail);
+  if (!response.ok) throw new Problem(response.status, answer?.code, answer?.detail ?? `the answer was HTTP ${response.status}`);
   return answer;
 }
 

@@ -9,18 +9,20 @@ const REFRESH_MS = 1000;
 const STALE_MS = 4000;
 const DOCTOR_MS = 30_000;
 
-/** @type {import('./sales.js').Summary | undefined} */
+/** The sale on show, which the buttons act on. @type {import('./sales.js').Summary | undefined} */
 let current;
 let latestRefresh = 0;
 let doctorDueAt = 0;
 let timer;
 
+/** @returns {string} the sale that the address names, if any */
+const chosenSale = () => new URLSearchParams(location.hash.slice(1)).get('sale') ?? '';
+
 async function refresh() {
   clearTimeout(timer);
   const turn = ++latestRefresh;
   const slow = setTimeout(() => turn === latestRefresh && showLink('warning', 'slow'), STALE_MS);
-  const sale = new URLSearchParams(location.hash.slice(1)).get('sale') ?? current?.name ?? '';
-  const answer = await get('v1/overview', { sale, sku: $('sku-filter').value }).catch((problem) => problem);
+  const answer = await get('v1/overview', { sale: chosenSale(), sku: $('sku-filter').value }).catch((problem) => problem);
   clearTimeout(slow);
   if (turn !== latestRefresh) return;
   if (answer.status === 401) return askToken();
@@ -47,13 +49,16 @@ function show({ sales, detail, at, trouble }) {
     clearOrder();
   }
   current = sales.find((sale) => sale.name === detail?.name);
+  // The default sale goes into the address, so that no other takes its place.
+  if (current && !chosenSale()) history.replaceState(null, '', `#${new URLSearchParams({ sale: current.name })}`);
   showLink('live');
   setAlert($('trouble'), trouble && `The sales cannot be listed: ${trouble}`);
   $('sign-in').hidden = true;
   $('board').hidden = false;
   $('sign-out').hidden = !token.get();
   $('sale').hidden = $('finder').hidden = !current;
-  $('no-sales').hidden = Boolean(current || trouble);
+  $('no-sales').hidden = Boolean(sales.length || trouble);
+  setAlert($('no-sale'), !current && !trouble && chosenSale() ? `There is no sale named ${chosenSale()}.` : '');
   showSales(sales, current?.name);
   if (current) showSale(current, detail, at);
   if (Date.now() >= doctorDueAt) {
@@ -79,21 +84,29 @@ function notify(message, failed = false) {
   $('notice').className = failed ? 'alert' : '';
 }
 
-async function togglePause() {
-  const [name, action] = [current.name, current.phase === 'paused' ? 'resume' : 'pause'];
-  $('pause').disabled = true;
+/** @param {'pause' | 'resume'} action */
+async function switchSale(action) {
+  const { name } = current;
   try {
     await post(`${salePath(name)}/${action}`);
     notify('');
   } catch (problem) {
     notify(`Could not ${action} ${name}: ${problem.message}.`, true);
   }
-  await refresh();
-  $('pause').disabled = false;
+  refresh();
 }
 
-// The second click of a double click would undo the first.
-$('pause').onclick = (event) => event.detail < 2 && togglePause();
+/** Takes the last sale and its buttons away at once, as the next may be slow to load. */
+function leaveSale() {
+  current = undefined;
+  $('sale').hidden = $('finder').hidden = true;
+  $('restock').close();
+  $('sku-filter').value = '';
+  setAlert($('no-sale'), `Loading ${chosenSale() || 'the first sale'}…`);
+}
+
+$('pause').onclick = () => switchSale('pause');
+$('resume').onclick = () => switchSale('resume');
 $('sku-filter').oninput = refresh;
 $('sign-in').onsubmit = (event) => {
   event.preventDefault();
@@ -117,7 +130,7 @@ $('items').onclick = ({ target }) => {
   });
 };
 window.onhashchange = () => {
-  $('sku-filter').value = '';
+  leaveSale();
   refresh();
 };
 refresh();

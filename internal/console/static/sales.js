@@ -38,7 +38,9 @@ export function showSale(summary, detail, at) {
   const { units, health } = summary;
   setText($('sale-name'), summary.name);
   setBadge($('phase'), summary.phase);
-  setText($('pause'), summary.phase === 'paused' ? 'Resume' : 'Pause');
+  // Each button keeps its meaning and its place, so a colleague's change cannot turn a click into its opposite.
+  $('pause').disabled = summary.phase === 'paused';
+  $('resume').disabled = !['paused', 'unknown'].includes(summary.phase);
   setText($('terms'), detail.sale ? termsOf(detail.sale) : '');
   setAlert($('sale-trouble'), troubleOf(summary));
 
