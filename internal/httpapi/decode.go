@@ -53,6 +53,7 @@ func (s *Server) decodeBody(w http.ResponseWriter, r *http.Request, most int64, 
 		if size != r.ContentLength {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(largeReadTimeout))
 		}
+		buffer.Grow(int(max(r.ContentLength-size, 0)) + bytes.MinRead) // doubling would take four times the body
 		_, err = buffer.ReadFrom(io.LimitReader(r.Body, most+1-size))
 	}
 	if err != nil {
@@ -71,6 +72,11 @@ func (s *Server) decodeBody(w http.ResponseWriter, r *http.Request, most int64, 
 	}
 	if body[0] != '{' && utf8.Valid(body) {
 		return malformed("the body must be a JSON object")
+	}
+	if len(body) > smallBody { // a small one is cheap to decode, and the features check it
+		if err := checkLengths(body); err != nil {
+			return err
+		}
 	}
 	if err := json.Unmarshal(body, into, decoding); err != nil {
 		return explain(err, body)
