@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -49,7 +48,20 @@ func (in *takeRequest) patience() duration { return in.Wait }
 type limitRefundRequest struct {
 	LimitTarget
 	ID    string `json:"id" doc:"The take's."`
-	Units *int64 `json:"units,omitempty" doc:"All of the take by default."`
+	Units *int64 `json:"units,omitempty" doc:"Required, unless all is true."`
+	All   bool   `json:"all,omitempty" doc:"Give back the whole take."`
+}
+
+func (in *limitRefundRequest) units() (int64, error) {
+	switch {
+	case in.All && in.Units != nil:
+		return 0, badField("units", "cannot be given with all")
+	case in.All:
+		return limit.All, nil
+	case in.Units == nil:
+		return 0, badField("units", "is missing; to give back the whole take, set all")
+	}
+	return *in.Units, nil
 }
 
 type decision wire.Decision
@@ -126,7 +138,11 @@ func (s *Server) addLimitRoutes() {
 		if err != nil {
 			return limitRefund{}, err
 		}
-		refund, err := limiter.Refund(ctx, in.Key, in.ID, *cmp.Or(in.Units, new(limit.All)), keys...)
+		units, err := in.units()
+		if err != nil {
+			return limitRefund{}, err
+		}
+		refund, err := limiter.Refund(ctx, in.Key, in.ID, units, keys...)
 		return limitRefund{Units: refund.Units, Replayed: refund.Replayed, Rules: wire.StatusesOf(refund.Rules)}, err
 	})
 	handle(s, route{

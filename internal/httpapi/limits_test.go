@@ -29,7 +29,10 @@ func TestLimitsAndCounters(t *testing.T) {
 		in.expect(take, `{"key":"ann","id":"u",`+rules, 200, `{"rules":[{"remaining":1},{"remaining":1}]}`)
 		in.expect("POST /v1/limits/refund", `{"key":"ann","id":"u","units":0,`+rules, 200, `{"units":0}`)
 		in.expect(take, `{"key":"ann","id":"v",`+rules, 200, `{"remaining":0}`)
-		in.expect("POST /v1/limits/refund", `{"key":"ann","id":"v",`+rules, 200, `{"units":1}`)
+		for _, unclear := range []string{``, `"units":null,`, `"all":false,`, `"all":true,"units":1,`} {
+			in.expect("POST /v1/limits/refund", `{"key":"ann","id":"v",`+unclear+rules, 422, `{"field":"units"}`)
+		}
+		in.expect("POST /v1/limits/refund", `{"key":"ann","id":"v","all":true,`+rules, 200, `{"units":1}`)
 		in.expect(take, `{"key":"ann","rules":[{"name":"sms","limit":5,"calendar":"day","zone":"Asia/Shanghai"}]}`, 200, `{"remaining":4}`)
 		for range 3 {
 			in.expect(take, `{"key":"ann","wait":"5m","rules":[{"name":"slow","limit":1,"window":"100ms"}]}`, 200, `{"allowed":true}`)

@@ -55,9 +55,8 @@ func (s *Server) addOrderRoutes() {
 	})
 	handle(s, route{
 		pattern: "POST /v1/sales/{sale}/orders/refund", name: "refund", role: application,
-		summary: "Refund part of a sold order, or with no lines and amounts all that remains",
+		summary: "Refund the given lines and amounts of a sold order, or with all set to true all that remains",
 	}, func(ctx context.Context, name string, in *sale.Refund) (sale.Order, error) {
-		in.All = in.All || in.Lines == nil && in.Debits == nil && in.Credits == nil
 		return s.sales.Refund(ctx, name, *in)
 	})
 	handle(s, route{

@@ -46,10 +46,13 @@ func TestSaleAcrossTwoInstances(t *testing.T) {
 		a.expect(orders+"/cancel", `{"buyer":"bob","id":"o1"}`, 200, `{"state":"cancelled","replayed":false}`)
 		a.expect(orders+"/confirm", `{"buyer":"bob","id":"o1"}`, 409, `{"code":"cancelled"}`)
 		a.expect(orders+"/refund", `{"buyer":"ann","id":"o1","refund_id":"r","lines":[{"sku":"phone","quantity":3}]}`, 409, `{"code":"over_refund","remaining":2}`)
-		for _, list := range []string{"lines", "debits", "credits"} {
-			a.expect(orders+"/refund", `{"buyer":"ann","id":"o1","refund_id":"r","`+list+`":[]}`, 422, `{"code":"invalid"}`)
+		for _, unclear := range []string{
+			`"restock":true`, `"all":false`, `"all":null`, `"lines":null`, `"lines":[]`, `"debits":[]`, `"credits":[]`,
+			`"all":false,"lines":null,"debits":null,"credits":null`, `"all":true,"lines":[{"sku":"phone","quantity":1}]`,
+		} {
+			a.expect(orders+"/refund", `{"buyer":"ann","id":"o1","refund_id":"r",`+unclear+`}`, 422, `{"code":"invalid"}`)
 		}
-		a.expect(orders+"/refund", `{"buyer":"ann","id":"o1","refund_id":"r","restock":true}`, 200, `{"state":"refunded","replayed":false}`)
+		a.expect(orders+"/refund", `{"buyer":"ann","id":"o1","refund_id":"r","all":true,"lines":null,"restock":true}`, 200, `{"state":"refunded","replayed":false}`)
 
 		a.expect("POST /v1/sales/618/pause", "", 200, `{"paused":true}`)
 		b.expect(orders, phoneFor("cy"), 409, `{"code":"paused"}`)
