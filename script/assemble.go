@@ -24,7 +24,7 @@ func (s *Script) assemble(options DebugOptions, timed bool) *lua.Script {
 	tokens := slices.DeleteFunc(slices.Collect(s.text.Tokens()), func(t source.Token) bool { return t.Kind == source.Comment })
 	head := opening(s.text)
 	if s.mode(options) != "" && slices.ContainsFunc(tokens, reachesGlobals) {
-		head += "local " + strings.Join(waysToGlobals, ", ") + " = redis.stand_ins(redis) "
+		head += "local " + strings.Join(source.WaysToGlobals, ", ") + " = redis.stand_ins(redis) "
 	}
 	body := strings.TrimSuffix(head+markReturns(s.text, tokens), "\n")
 
@@ -53,10 +53,7 @@ func (s *Script) assemble(options DebugOptions, timed bool) *lua.Script {
 	return wrapped
 }
 
-// waysToGlobals would hand a script the unguarded redis. lua/guard.lua replaces them, in this order.
-var waysToGlobals = []string{"_G", "getfenv", "load", "loadstring"}
-
-func reachesGlobals(t source.Token) bool { return slices.Contains(waysToGlobals, t.Text) }
+func reachesGlobals(t source.Token) bool { return slices.Contains(source.WaysToGlobals, t.Text) }
 
 // mode is the guard's mode, or empty if the script runs unguarded.
 func (s *Script) mode(options DebugOptions) string {
@@ -129,7 +126,8 @@ func writeGuard(w *strings.Builder, tokens []source.Token, mode string) {
 	w.WriteString("local function open_journal(refuse)\n")
 	define(w, "journal", "journal")
 	define(w, "copies", "copies")
-	w.WriteString("return journal(refuse, copies) end\n")
+	define(w, "held", "held")
+	w.WriteString("return journal(refuse, copies, held) end\n")
 	w.WriteString("local function all_commands()\n")
 	fmt.Fprintf(w, "return %s end\n", commandTable(w, slices.Sorted(maps.Keys(source.Commands))))
 	fmt.Fprintf(w, "api, finish = guard(%s, all_commands, open_journal, locate, %q)\n", commandTable(w, spelled), mode)

@@ -90,7 +90,7 @@ func contents(ctx context.Context, rdb redis.UniversalClient, keys []string) []s
 		case "zset":
 			value, err = rdb.ZRangeWithScores(ctx, key, 0, -1).Result()
 		case "stream":
-			value, err = rdb.XRange(ctx, key, "-", "+").Result()
+			value, err = describeStream(ctx, rdb, key)
 		case "set":
 			var members []string
 			members, err = rdb.SMembers(ctx, key).Result()
@@ -102,6 +102,17 @@ func contents(ctx context.Context, rdb redis.UniversalClient, keys []string) []s
 		described[i] = fmt.Sprintf("%s %#v", kind, value)
 	}
 	return described
+}
+
+// describeStream includes what decides the next id and the lag of each group.
+func describeStream(ctx context.Context, rdb redis.UniversalClient, key string) (string, error) {
+	entries, entriesErr := rdb.XRange(ctx, key, "-", "+").Result()
+	groups, groupsErr := rdb.XInfoGroups(ctx, key).Result()
+	info, err := rdb.XInfoStream(ctx, key).Result()
+	if err := errors.Join(entriesErr, groupsErr, err); err != nil {
+		return "", err
+	}
+	return fmt.Sprint(entries, groups, info.LastGeneratedID, info.EntriesAdded), nil
 }
 
 // expiryScript tells the exact time of expiry, for which Redis 6.2 has no command.

@@ -17,8 +17,8 @@ import (
 )
 
 // writeForms has every write that can be undone. A lower-case word is a
-// placeholder; the keys s, h, e, z and l usually hold a string, hash, set,
-// sorted set and list.
+// placeholder; the keys s, h, e, z, l and x usually hold a string, hash, set,
+// sorted set, list and stream.
 var writeForms = strings.Split(`SET s v|SET k v|SET k v NX|SET s v XX|SET s v KEEPTTL|SET s v GET|SET k v EX ttl|SET s v PXAT at|`+
 	`SET k v NX PX 500000|SETNX k v|SETEX k ttl v|PSETEX k 900000 v|GETSET s v|GETDEL s|GETEX s PERSIST|GETEX s EX ttl|`+
 	`GETEX s PXAT at|MSET k v k v|MSETNX k v k v|INCR s|DECR s|INCRBY s n|DECRBY s n|INCRBYFLOAT s f|APPEND s v|`+
@@ -30,6 +30,8 @@ var writeForms = strings.Split(`SET s v|SET k v|SET k v NX|SET s v XX|SET s v KE
 	`ZUNIONSTORE k 2 z z|ZINTERSTORE k 2 z z WEIGHTS 1 2|ZDIFFSTORE k 2 z z|ZRANGESTORE k z n n|`+
 	`LPUSH l v|LPUSH l v v v|RPUSH l v v v v v v|LPUSHX l v|RPUSHX l v v|LPOP l|RPOP l|LPOP l n|RPOP l n|LSET l n v|LTRIM l n n|`+
 	`LREM l n v|LREM l 0 v|LINSERT l BEFORE v v|LINSERT l AFTER v v|LMOVE l l side side|RPOPLPUSH l l|`+
+	`XADD x id v v|XADD x id v v v v|XADD x NOMKSTREAM id v v|XADD x MAXLEN n id v v|XADD x MAXLEN = 2 id v v|XADD x MAXLEN 2 id v v|`+
+	`XADD x MINID 3-1 id v v|XADD x MAXLEN 1 NOMKSTREAM id v v|XADD x MAXLEN ~ 99 LIMIT 9 id v v|XADD x id v|XLEN x|PUBLISH v v|SPUBLISH v|`+
 	`DEL k|DEL k k|UNLINK k|RENAME k k|PERSIST k|EXPIRE k ttl|EXPIRE k 0|PEXPIRE k -1|PEXPIRE k 700000|EXPIREAT k 1|`+
 	`EXPIREAT k 4102444800|PEXPIREAT k at`, "|")
 
@@ -37,13 +39,14 @@ var placeholders = map[string][]string{
 	"v":    {"a", "b", "c", "1", "7", "", "NX", "a long value, past the sixty-four bytes of Redis's compact encodings"},
 	"n":    {"0", "1", "1", "2", "3", "-1", "-1", "-2", "-3", "9", "x"},
 	"f":    {"0", "1", "-2.5", "0.1", "0.30000000000000004", "1e-300", "9007199254740993", "1798765432123456", "inf", "-inf"},
+	"id":   {"1-1", "2-1", "3-1", "4-1", "5-1", "6-1", "7-1", "8-1", "9-1", "0-0"},
 	"bit":  {"0", "3", "9", "70"},
 	"ttl":  {"1000", "2000"},
 	"at":   {"1", "4102444800123"},
 	"side": {"LEFT", "right"},
 }
 
-const keyKinds = "shezl"
+const keyKinds = "shezlx"
 
 // randomWrite spells keys as their positions in KEYS, as numbers.
 func randomWrite(random *rand.Rand, forms []string) (command []any) {
@@ -102,14 +105,14 @@ func randomWrites(random *rand.Rand, forms []string, count int) [][]any {
 	return commands
 }
 
-var fillForms = strings.Split("SET s v|HSET h v v v v|SADD e v v|ZADD z f v f v|RPUSH l v v v|EXPIRE k ttl|PEXPIREAT k 4102444800123", "|")
+var fillForms = strings.Split("SET s v|HSET h v v v v|SADD e v v|ZADD z f v f v|RPUSH l v v v|XADD x id v v|EXPIRE k ttl|PEXPIREAT k 4102444800123", "|")
 
-func randomData(random *rand.Rand) [][]any {
-	return append([][]any{{"DEL", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}}, randomWrites(random, fillForms, random.IntN(30))...)
+func randomData(random *rand.Rand, fill []string) [][]any {
+	return append([][]any{{"DEL", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}}, randomWrites(random, fill, random.IntN(30))...)
 }
 
 func propertyKeys(prefix string) []string {
-	return keysFor(prefix, "s1", "s2", "h1", "h2", "e1", "e2", "z1", "z2", "l1", "l2")
+	return keysFor(prefix, "s1", "s2", "h1", "h2", "e1", "e2", "z1", "z2", "l1", "l2", "x1", "x2")
 }
 
 // formsFor leaves out ZRANGESTORE on Redis 6.2, where a long member crashes the server.
@@ -121,21 +124,38 @@ func formsFor(t *testing.T, rdb redis.UniversalClient) []string {
 const propertyRounds = 400
 
 func TestAFailureAtAnyPointLeavesTheSameData(t *testing.T) {
-	redistest.Each(t, checkRollback)
+	redistest.Each(t, func(t *testing.T, rdb redis.UniversalClient, prefix string) {
+		checkRollback(t, rdb, prefix, formsFor(t, rdb), fillForms)
+	})
+	t.Run("streams", func(t *testing.T) {
+		t.Parallel()
+		rdb, prefix := redistest.Shared(t)
+		checkRollback(t, rdb, prefix, streamForms(), streamForms())
+	})
 	t.Run("without RESTORE", func(t *testing.T) {
 		t.Parallel()
 		server := redistest.Start(t)
 		do(t, server.Client(), "acl", "setuser", "default", "-restore")
-		checkRollback(t, server.Client(), "p")
+		// Only RESTORE can bring back a whole stream.
+		forms := slices.DeleteFunc(formsFor(t, server.Client()), isXADD)
+		checkRollback(t, server.Client(), "p", forms, slices.DeleteFunc(slices.Clone(fillForms), isXADD))
 	})
 }
 
-func checkRollback(t *testing.T, rdb redis.UniversalClient, prefix string) {
-	keys, forms := propertyKeys(prefix), formsFor(t, rdb)
+func isXADD(form string) bool { return strings.HasPrefix(form, "XADD") }
+
+// streamForms makes writes to one stream meet, which they seldom do among all forms.
+func streamForms() []string {
+	forms := slices.DeleteFunc(slices.Clone(writeForms), func(form string) bool { return !isXADD(form) })
+	return append(forms, "XLEN x", "RENAME x x", "PEXPIRE x -1", "PEXPIREAT x at")
+}
+
+func checkRollback(t *testing.T, rdb redis.UniversalClient, prefix string, forms, fill []string) {
+	keys := propertyKeys(prefix)
 	bare, guarded := compile(t, rdb, "-- @rollback off"+player), compile(t, rdb, player)
 	for round := range propertyRounds {
 		random := rand.New(rand.NewPCG(uint64(round), uint64(len(t.Name())+int(t.Name()[len(t.Name())-1]))))
-		data := randomData(random)
+		data := randomData(random, fill)
 		if _, err := play(t, bare, keys, data, "succeed", 2); err != nil {
 			t.Fatal(err)
 		}
@@ -157,7 +177,11 @@ func TestRollbackChangesNothingAboutAScriptThatSucceeds(t *testing.T) {
 	repeatable := slices.DeleteFunc(formsFor(t, rdb), func(form string) bool { return strings.HasPrefix(form, "SPOP") })
 	for round := range propertyRounds {
 		random := rand.New(rand.NewPCG(uint64(round), 1))
-		data, commands, resp := randomData(random), randomWrites(random, repeatable, 20), 2+random.IntN(2)
+		forms := repeatable
+		if round%4 == 0 {
+			forms = streamForms()
+		}
+		data, commands, resp := randomData(random, fillForms), randomWrites(random, forms, 20), 2+random.IntN(2)
 		var outcomes []string
 		for _, s := range []*script.Script{bare, guarded} {
 			if _, err := play(t, bare, keys, data, "succeed", 2); err != nil {

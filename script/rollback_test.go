@@ -14,6 +14,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/script"
+	"github.com/stockade-go/stockade/script/check"
 )
 
 func TestFailuresAreRolledBackAndLocated(t *testing.T) {
@@ -37,8 +38,15 @@ func TestFailuresAreRolledBackAndLocated(t *testing.T) {
 		{"nil key", deduct + "redis.call('GET', KEYS[9])", 2, "nil as a key"},
 		{"undeclared key", deduct + "redis.call('SET', KEYS[1] .. ':x', 1)", 2, `not in KEYS.*"-- @rollback off"`},
 		{"undeclared read", deduct + "redis.call('MGET', KEYS[1], 'other')", 2, `"other"`},
-		{"cannot be undone", deduct + "redis.call('xadd', KEYS[3], '*', 'a', 1)", 2, `XADD.*"-- @rollback off"`},
-		{"refusal in redis.pcall", deduct + "redis.pcall('PUBLISH', 'news', 'sold')\nreturn 1", 2, "PUBLISH"},
+		{"cannot be undone", deduct + "redis.call('xdel', KEYS[3], '1-1')", 2, `XDEL.*"-- @rollback off"`},
+		{"misspelt command", deduct + "redis.call('DECRBYY', KEYS[1], 1)", 2, `^DECRBYY is not a command of this server; check its spelling$`},
+		{"misspelt under RESP3", deduct + "redis.setresp(3) redis.call('GETT', KEYS[1])", 2, `check its spelling$`},
+		{"never allowed", deduct + "redis.call('MULTI')", 2, `^MULTI is not allowed in a script$`},
+		{"subcommand never allowed", deduct + "redis.call('CONFIG', 'GET', 'save')", 2, `^CONFIG is not allowed in a script$`},
+		{"new stream", deduct + "redis.call('xadd', KEYS[3], '*', 'a', 1)\nerror('no')", 3, "^no$"},
+		{"message without text", deduct + "redis.call('PUBLISH', 'news', ARGV[1])", 2, "strings or integers"},
+		{"message when read-only", "-- @readonly\nredis.call('PUBLISH', 'news', 1)", 2, "read-only"},
+		{"refusal in redis.pcall", deduct + "redis.pcall('XTRIM', KEYS[3], 'MAXLEN', 0)\nreturn 1", 2, "XTRIM"},
 		{"refusal in pcall", deduct + "pcall(redis.call, 'FLUSHDB')\nreturn 1", 2, "FLUSHDB"},
 		{"set_repl", deduct + "redis.set_repl(redis.REPL_NONE)", 2, "set_repl"},
 		{"Valkey's name", "server.call('DEL', KEYS[1], KEYS[2])\nerror('no')", 2, "^no$"},
@@ -62,6 +70,11 @@ func TestFailuresAreRolledBackAndLocated(t *testing.T) {
 				failed := unchangedAfter(t, rdb, c.source, keys)
 				if failed.File != "test.lua" || failed.Line != c.line || !matches(c.says, failed.Message) || strings.Contains(failed.Message, "user_script") {
 					t.Errorf("got %q, want line %d and %q", failed, c.line, c.says)
+				}
+				refused := matches("@rollback off|read-only|not a @code|spelling|not allowed", failed.Message)
+				foretold := slices.ContainsFunc(check.Script("test.lua", []byte(c.source)), func(f check.Finding) bool { return f.Line == c.line })
+				if refused && !foretold {
+					t.Error("the checker does not say that the runner refuses this")
 				}
 				if !errors.Is(failed, stockade.ErrRefused) || stockade.Code(failed) != "script_failed" {
 					t.Errorf("the code is %q", stockade.Code(failed))
@@ -105,9 +118,10 @@ func TestLargeWritesAreRolledBack(t *testing.T) {
 func TestTheRecordFollowsTheWriteAndNotTheKey(t *testing.T) {
 	t.Parallel()
 	rdb := redistest.Start(t).Client()
-	keys := []string{"hash", "set", "zset", "list", "string"}
+	keys := []string{"hash", "set", "zset", "list", "string", "stream"}
 	do(t, rdb, "eval", `for i = 1, 50000 do
 		redis.call('HSET', 'hash', i, i) redis.call('SADD', 'set', i) redis.call('ZADD', 'zset', i, i) redis.call('RPUSH', 'list', i)
+		redis.call('XADD', 'stream', '*', 'n', i)
 	end return redis.call('SETRANGE', 'string', 1000000, 'x')`, 0)
 	kilobytes, err := script.As[int](compile(t, rdb, `
 		collectgarbage('collect')
@@ -117,6 +131,7 @@ func TestTheRecordFollowsTheWriteAndNotTheKey(t *testing.T) {
 		redis.call('ZREMRANGEBYSCORE', KEYS[3], 1, 3) redis.call('ZPOPMAX', KEYS[3]) redis.call('ZADD', KEYS[3], 1, 9)
 		redis.call('LPUSH', KEYS[4], 1) redis.call('LTRIM', KEYS[4], 0, 49999) redis.call('LREM', KEYS[4], 0, 40000)
 		redis.call('APPEND', KEYS[5], 'y') redis.call('SETBIT', KEYS[5], 77, 1) redis.call('SET', KEYS[5], 1, 'NX')
+		redis.call('XADD', KEYS[6], 'MAXLEN', '~', 1000, '*', 'n', 1) redis.call('EXPIRE', KEYS[6], 100)
 		return collectgarbage('count') - before`).Run(t.Context(), keys))
 	if err != nil || kilobytes > 64 {
 		t.Fatalf("the writes took %d KB of Lua memory, error %v", kilobytes, err)

@@ -123,7 +123,7 @@ func (r *Runner) Add(file string, text []byte) (*Script, error) {
 	if fault != nil {
 		return nil, engine.Invalidf("%s:%w", file, fault)
 	}
-	if strings.Contains(s.text.Shebang, "name=") {
+	if s.text.IsLibrary() {
 		return nil, engine.Invalidf("%s:1: this is a Functions library and not a script; install it with FUNCTION LOAD", file)
 	}
 	s.lua = s.assemble(DebugOptions{}, s.header.Idempotent)

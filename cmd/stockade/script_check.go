@@ -3,34 +3,98 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 
+	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/script/check"
 )
 
 type scriptCheckCmd struct {
-	Files []string `arg:"" name:"file" help:"Lua files, folders of them, or - for standard input."`
+	Files      []string     `arg:"" name:"file" help:"Lua files, folders of them, or - for standard input."`
+	Off        []check.Rule `placeholder:"RULE" help:"Rules to turn off."`
+	ErrorsOnly bool         `xor:"advice" help:"Leave out advice."`
+	Strict     bool         `xor:"advice" help:"Fail on advice too."`
+	Fix        bool         `help:"Replace pasted dashes, quotes and invisible characters in the files first."`
+}
+
+type checkReport struct {
+	Files    int             `json:"files"`
+	Errors   int             `json:"errors"`
+	Findings []check.Finding `json:"findings"`
+	Fixed    []check.Change  `json:"fixed,omitempty"`
 }
 
 func (c *scriptCheckCmd) Run(a *app) error {
+	if err := c.checkFlags(); err != nil {
+		return err
+	}
 	files, err := readLuaFiles(c.Files)
 	if err != nil {
 		return err
 	}
-	report := struct {
-		Files    int             `json:"files"`
-		Findings []check.Finding `json:"findings"`
-	}{len(files), []check.Finding{}}
+	report := checkReport{Files: len(files), Findings: []check.Finding{}}
 	for _, file := range files {
-		report.Findings = append(report.Findings, check.Script(file.name, file.text)...)
-	}
-	err = a.print(report, func(w io.Writer) {
-		for _, f := range report.Findings {
-			fmt.Fprintf(w, "%s:%d: %s [%s]\n    fix: %s\n", f.File, f.Line, f.Reason, f.Rule, f.Fix)
+		if c.Fix {
+			if err := report.fix(&file); err != nil {
+				return err
+			}
 		}
-		fmt.Fprintf(w, "%s in %s\n", plural(len(report.Findings), "finding"), plural(len(files), "file"))
-	})
-	if err == nil && len(report.Findings) > 0 {
+		for _, finding := range check.Script(file.name, file.text) {
+			if slices.Contains(c.Off, finding.Rule) || c.ErrorsOnly && finding.Severity != check.Error {
+				continue
+			}
+			report.Findings = append(report.Findings, finding)
+			if finding.Severity == check.Error {
+				report.Errors++
+			}
+		}
+	}
+	if err := a.print(report, report.print); err != nil {
+		return err
+	}
+	if report.Errors > 0 || c.Strict && len(report.Findings) > 0 {
 		return exitStatus(exitRefused)
 	}
-	return err
+	return nil
+}
+
+func (c *scriptCheckCmd) checkFlags() error {
+	for _, rule := range c.Off {
+		if !slices.Contains(check.Rules(), rule) {
+			return engine.Invalidf("there is no rule %q among %v", rule, check.Rules())
+		}
+	}
+	if slices.Contains(c.Off, check.Syntax) {
+		return engine.Invalidf("syntax cannot be turned off: no other rule can read a file that does not compile")
+	}
+	if c.Fix && slices.Contains(c.Files, "-") {
+		return engine.Invalidf("--fix rewrites files, so it cannot take standard input")
+	}
+	return nil
+}
+
+func (r *checkReport) fix(file *luaFile) error {
+	var changes []check.Change
+	if file.text, changes = check.Fix(file.name, file.text); len(changes) == 0 {
+		return nil
+	}
+	if err := file.save(); err != nil {
+		return engine.Invalidf("%s could not be rewritten: %w", file.name, err)
+	}
+	r.Fixed = append(r.Fixed, changes...)
+	return nil
+}
+
+func (r *checkReport) print(w io.Writer) {
+	for _, change := range r.Fixed {
+		fmt.Fprintf(w, "%s:%d: fixed: %s\n", change.File, change.Line, terminalText(change.New))
+	}
+	for _, f := range r.Findings {
+		fmt.Fprintf(w, "%s:%d: %s: %s [%s]\n    fix: %s\n", f.File, f.Line, f.Severity, f.Reason, f.Rule, f.Fix)
+	}
+	summary := plural(len(r.Findings), "finding") + " in " + plural(r.Files, "file")
+	if len(r.Findings) > 0 {
+		summary += ": " + plural(r.Errors, "error")
+	}
+	fmt.Fprintln(w, summary)
 }

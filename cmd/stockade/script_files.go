@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -13,6 +14,7 @@ import (
 // luaFile is a script as it was read.
 type luaFile struct {
 	name string
+	path string
 	text []byte
 }
 
@@ -34,7 +36,7 @@ func readLuaFile(path string) (luaFile, error) {
 	if err != nil {
 		return luaFile{}, engine.Invalidf("%w", err)
 	}
-	return luaFile{name, text}, nil
+	return luaFile{name, path, text}, nil
 }
 
 // readLuaFiles takes a folder to mean the .lua files under it.
@@ -79,4 +81,26 @@ func luaFilesUnder(folder string) (found []string, err error) {
 		err = engine.Invalidf("%s holds no .lua file", folder)
 	}
 	return found, err
+}
+
+// save replaces the file in one step, so that a full disk cannot leave half of it.
+func (f luaFile) save() error {
+	path, err := filepath.EvalSymlinks(f.path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".stockade-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(f.text)
+	if err := errors.Join(err, draft.Chmod(info.Mode()), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
 }

@@ -1,9 +1,7 @@
 package check
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/yuin/gopher-lua/ast"
@@ -15,15 +13,19 @@ func (c *checker) call(e *ast.FuncCallExpr) value {
 	callee := c.evaluate(e.Func)
 	c.evaluate(e.Receiver)
 	args := c.evaluateAll(e.Args, 1)
+	if callee.name == "pcall" && strings.HasSuffix(args[0].name, "call") && len(args) > 1 {
+		c.redisCall(e.Line(), args[1:], true)
+		return value{}
+	}
 	switch callee.name {
 	case "redis.call", "redis.pcall":
 		return c.redisCall(e.Line(), args, callee.name == "redis.pcall")
 	case "tonumber":
 		return value{kind: number, reply: args[0].reply, converted: true}
 	case "tostring":
-		return value{kind: text}
+		return value{kind: text, origin: args[0].origin, parameter: args[0].parameter}
 	case "string.format", "table.concat":
-		return value{kind: text, built: true}
+		return value{kind: text, origin: fromConcatenation}
 	case "type":
 		c.markTested(args[0])
 		return value{}
@@ -31,6 +33,10 @@ func (c *checker) call(e *ast.FuncCallExpr) value {
 		c.leaveLoops()
 	case "redis.setresp":
 		c.resp3 = true
+	case "redis.set_repl":
+		if args[0].name != "redis.REPL_ALL" {
+			c.refused(e.Line(), "after redis.set_repl, a rollback would leave replicas with other data", "do without it")
+		}
 	case "redis.log":
 		return value{}
 	}
@@ -42,8 +48,18 @@ func (c *checker) call(e *ast.FuncCallExpr) value {
 		return value{kind: number}
 	}
 	// A function that is given a reply may well be what tests it.
-	for _, arg := range args {
+	for i, arg := range args {
 		c.markTested(arg)
+		arg.table.escape()
+		if i < len(callee.parameters) && callee.parameters[i].keyOf != "" {
+			c.checkKey(e.Line(), callee.parameters[i].keyOf, arg)
+		}
+	}
+	if callee.name == "table.insert" && len(e.Args) > 1 {
+		c.noteStored(e.Args[0], args[0], args[len(args)-1])
+	}
+	if unwrappers[callee.name] {
+		return args[0].element()
 	}
 	return value{}
 }
@@ -51,6 +67,7 @@ func (c *checker) call(e *ast.FuncCallExpr) value {
 func (c *checker) redisCall(line int, args []value, protected bool) value {
 	if !args[0].literal {
 		c.noteCall()
+		c.doubt(line, "the checker cannot tell which command this is", "one that it cannot undo")
 		return value{}
 	}
 	name, args := printable(strings.ToUpper(args[0].constant)), args[1:]
@@ -61,15 +78,12 @@ func (c *checker) redisCall(line int, args []value, protected bool) value {
 	if firstIsKey[name] {
 		command.Keys = "one"
 	}
-	c.checkCommand(line, name, args)
-	c.checkAgainstHeader(line, name)
+	if c.checkCommand(line, name, args, protected) {
+		c.checkRollback(line, name)
+	}
+	c.checkCollection(line, name, args)
 	for _, key := range keysAmong(args, command.Keys) {
-		const fix = "pass the whole key in KEYS, which Cluster routing, ACLs and rollback go by"
-		if key.literal {
-			c.report(line, UndeclaredKey, fmt.Sprintf("%s uses the literal key %.60q", name, key.constant), fix)
-		} else if key.built {
-			c.report(line, UndeclaredKey, name+" uses a key that is built by concatenation", fix)
-		}
+		c.checkKey(line, name, key)
 	}
 
 	r := &reply{command: name}
@@ -81,103 +95,29 @@ func (c *checker) redisCall(line int, args []value, protected bool) value {
 	}
 	// Keys with no name share one entry, which errs towards silence.
 	r.mayBeMissing = lookups[name] && !c.probedKeys[r.key]
-	v := value{reply: r, elements: name == "MGET" || name == "HMGET"}
+	v := value{reply: r, origin: fromReply, elements: name == "MGET" || name == "HMGET"}
 	switch {
+	case statusReplies[name] && !mayAskForOldValue(name, args):
+		v.kind = status
 	case protected || v.elements:
-	case integerReplies[name]:
-		v.kind = number
+	case integerReplies[name] || yesOrNo[name]:
+		v.kind, r.integer = number, true
 	case stringReplies[name]:
 		v.kind = text
 	}
 	return v
 }
 
-// keysAmong picks the keys from a command's arguments, by a layout of source.Command.
-func keysAmong(args []value, layout string) []value {
-	if len(args) == 0 {
-		return nil
+// mayAskForOldValue looks for the GET option of SET, which makes its reply a string.
+func mayAskForOldValue(name string, args []value) bool {
+	if name != "SET" {
+		return false
 	}
-	counted := func(args []value) []value {
-		if len(args) == 0 {
-			return nil
-		}
-		count, _ := strconv.Atoi(args[0].constant)
-		return args[1:][:min(max(count, 0), len(args)-1)]
-	}
-	switch layout {
-	case "one":
-		return args[:1]
-	case "two":
-		return args[:min(2, len(args))]
-	case "second":
-		return args[1:min(2, len(args))]
-	case "all":
-		return args
-	case "counted":
-		return counted(args)
-	case "store":
-		return slices.Concat(args[:1], counted(args[1:]))
-	case "pairs":
-		var keys []value
-		for pair := range slices.Chunk(args, 2) {
-			keys = append(keys, pair[0])
-		}
-		return keys
-	}
-	return nil
-}
-
-func (c *checker) checkCommand(line int, name string, args []value) {
-	wholeRange := len(args) >= 3 && args[1].constant == "0" && args[2].constant == "-1"
-	switch {
-	case forbidden[name]:
-		c.report(line, Unavailable, name+" is not allowed in a script", "send it from the client; a script is atomic without MULTI")
-	case len(args) > 0 && (name == "HGETALL" || hashWrites[name]):
-		c.noteHash(line, name, args)
-	case wholeCollections[name] != "":
-		c.reportWhole(line, name, wholeCollections[name])
-	case wholeRange && (name == "LRANGE" || name == "ZRANGE" || name == "ZREVRANGE"):
-		c.reportWhole(line, name+" 0 -1", "read a bounded range")
-	}
-}
-
-func (c *checker) reportWhole(line int, command, fix string) {
-	c.report(line, WholeCollection, command+" goes through a whole collection, and blocks Redis for as long as that takes", fix)
-}
-
-func (c *checker) noteHash(line int, name string, args []value) {
-	key := args[0].identity()
-	if c.hashes[key] == nil {
-		c.hashes[key] = &hash{}
-	}
-	h := c.hashes[key]
-	if name == "HGETALL" {
-		h.readWholeAt = append(h.readWholeAt, line)
-	}
-	for i := 1; i < len(args); i += 2 {
-		h.namedFields, h.otherFields = h.namedFields || args[i].literal, h.otherFields || !args[i].literal
-	}
-}
-
-func (c *checker) checkHashes() {
-	for _, h := range c.hashes {
-		for _, line := range h.readWholeAt {
-			if h.otherFields || !h.namedFields {
-				c.reportWhole(line, "HGETALL", wholeCollections["HGETALL"])
-			}
+	for i, arg := range args {
+		takesValue := i > 2 && slices.Contains([]string{"EX", "PX", "EXAT", "PXAT"}, strings.ToUpper(args[i-1].constant))
+		if arg.open || i >= 2 && !takesValue && (!arg.literal || strings.EqualFold(arg.constant, "GET")) {
+			return true
 		}
 	}
-}
-
-// checkAgainstHeader finds what the runner would refuse. A script with no header may not be meant for it.
-func (c *checker) checkAgainstHeader(line int, name string) {
-	h := &c.header
-	if h.NoRollback || forbidden[name] || !h.DeclaresInput() && len(h.Codes) == 0 {
-		return
-	}
-	if command, known := source.Commands[name]; !known {
-		c.report(line, Header, name+" is not a command that can be rolled back", `correct its spelling, or add the header line "-- @rollback off"`)
-	} else if command.Undo != "" && h.ReadOnly {
-		c.report(line, Header, name+" writes, but the script is declared read-only", "remove the write or the declaration")
-	}
+	return false
 }

@@ -1,7 +1,7 @@
 // Package check finds mistakes in Lua scripts for Redis, without a server.
 //
-// It reports what is certain to be wrong or is known to hurt in production, and
-// stays silent where it cannot tell.
+// What is certain to be wrong is an error. What may hurt in production, or would
+// keep package script from running a script that was not written for it, is advice.
 package check
 
 import (
@@ -25,14 +25,26 @@ const (
 	Header Rule = "header"
 	// Unavailable is a function or a command that scripts do not have.
 	Unavailable Rule = "unavailable"
+	// NoCode is a file that holds only comments.
+	NoCode Rule = "no-code"
+	// Command is a command that does not exist, or has the wrong number of arguments.
+	Command Rule = "command"
+	// Rollback is something that package script cannot run with rollback.
+	Rollback Rule = "rollback"
 	// Global is a variable that is not local.
 	Global Rule = "global"
-	// UndeclaredKey is a key that is literal or built by concatenation.
+	// UndeclaredKey is a key that does not come from KEYS.
 	UndeclaredKey Rule = "undeclared-key"
 	// MissingValue is a reply that may be missing, used as if it were there.
 	MissingValue Rule = "missing-value"
 	// NilReply is a reply compared with nil, where Redis gives false.
 	NilReply Rule = "nil-reply"
+	// ZeroIsTrue is an integer reply used as a condition, which 0 passes too.
+	ZeroIsTrue Rule = "zero-is-true"
+	// StatusReply is a reply such as OK compared with a plain value, where Redis gives a table.
+	StatusReply Rule = "status-reply"
+	// LostField is a named field of a returned table, which Redis drops.
+	LostField Rule = "lost-field"
 	// StringNumber is a string compared as if it were a number.
 	StringNumber Rule = "string-number"
 	// ZeroIndex is KEYS[0] or ARGV[0].
@@ -43,13 +55,31 @@ const (
 	EndlessLoop Rule = "endless-loop"
 )
 
-// Finding is one mistake.
+// Rules lists every rule.
+func Rules() []Rule {
+	return []Rule{
+		Syntax, NoCode, Header, Unavailable, Command, Rollback, Global, UndeclaredKey, MissingValue, NilReply,
+		ZeroIsTrue, StatusReply, LostField, StringNumber, ZeroIndex, WholeCollection, EndlessLoop,
+	}
+}
+
+// Severity says whether a finding should stop a build.
+type Severity string
+
+// An Error is certain to be wrong. Advice may be about something deliberate.
+const (
+	Error  Severity = "error"
+	Advice Severity = "advice"
+)
+
+// Finding is one mistake, or one piece of advice.
 type Finding struct {
-	File   string `json:"file"`
-	Line   int    `json:"line"`
-	Rule   Rule   `json:"rule"`
-	Reason string `json:"reason"`
-	Fix    string `json:"fix"`
+	File     string   `json:"file"`
+	Line     int      `json:"line"`
+	Rule     Rule     `json:"rule"`
+	Severity Severity `json:"severity"`
+	Reason   string   `json:"reason"`
+	Fix      string   `json:"fix"`
 }
 
 // String returns "file:line: reason; fix [rule]".
@@ -59,7 +89,7 @@ func (f Finding) String() string {
 
 // Script checks the text of one script, and returns its findings by line. The
 // comment "-- stockade:ignore RULE" silences a rule on its line or, if it has a
-// line to itself, on the next.
+// line to itself, on the next. "-- stockade:ignore-file RULE" does so everywhere.
 func Script(file string, text []byte) []Finding {
 	c := checker{file: file, seen: map[Finding]bool{}}
 	c.check(text)
@@ -77,9 +107,14 @@ type checker struct {
 	seen     map[Finding]bool
 	ignored  map[lineRule]bool
 
-	resp3 bool // missing values are nil
+	library bool // the file is a Functions library, and not a script
+	resp3   bool // missing values are nil
+	doubted bool // a doubt about rollback has been reported
 	flow
 }
+
+// everyLine stands for the line of a rule that the whole file ignores.
+const everyLine = 0
 
 type lineRule struct {
 	line int
@@ -95,13 +130,20 @@ func (c *checker) check(data []byte) {
 	if c.header, fault = text.Header(); fault != nil {
 		c.report(fault.Line, Header, fault.Reason, fault.Fix)
 	}
-	if chunk, ok := c.parse(text); ok {
-		c.readIgnores(text)
-		c.walk(chunk)
+	chunk, ok := c.parse(text)
+	if !ok {
+		return
 	}
+	c.readIgnores(text)
+	c.checkShebang(text)
+	if len(chunk) == 0 {
+		c.report(1, NoCode, "the file has only comments, so the script does nothing",
+			"if its line breaks were lost, put them back: -- hides the rest of its line")
+	}
+	c.walk(chunk)
 }
 
-var ignoreComment = regexp.MustCompile(`stockade:ignore\s+([a-z, -]+)`)
+var ignoreComment = regexp.MustCompile(`stockade:ignore(-file)?\s+([a-z, -]+)`)
 
 func (c *checker) readIgnores(text source.File) {
 	c.ignored = map[lineRule]bool{}
@@ -111,10 +153,12 @@ func (c *checker) readIgnores(text source.File) {
 			codeLine = token.Line
 		} else if match := ignoreComment.FindStringSubmatch(token.Text); match != nil {
 			line := token.Line
-			if codeLine != line {
+			if match[1] != "" {
+				line = everyLine
+			} else if codeLine != line {
 				line++
 			}
-			for rule := range strings.FieldsSeq(strings.ReplaceAll(match[1], ",", " ")) {
+			for rule := range strings.FieldsSeq(strings.ReplaceAll(match[2], ",", " ")) {
 				c.ignored[lineRule{line, Rule(rule)}] = true
 			}
 		}
@@ -122,11 +166,26 @@ func (c *checker) readIgnores(text source.File) {
 }
 
 func (c *checker) report(line int, rule Rule, reason, fix string) {
-	finding := Finding{File: c.file, Line: max(line, 1), Rule: rule, Reason: reason, Fix: fix}
-	if !c.seen[finding] && !c.ignored[lineRule{line, rule}] {
+	c.add(Error, line, rule, reason, fix)
+}
+
+func (c *checker) advise(line int, rule Rule, reason, fix string) {
+	c.add(Advice, line, rule, reason, fix)
+}
+
+func (c *checker) add(severity Severity, line int, rule Rule, reason, fix string) {
+	finding := Finding{File: c.file, Line: max(line, 1), Rule: rule, Severity: severity, Reason: reason, Fix: fix}
+	if !c.seen[finding] && !c.ignored[lineRule{line, rule}] && !c.ignored[lineRule{everyLine, rule}] {
 		c.seen[finding] = true
 		c.findings = append(c.findings, finding)
 	}
+}
+
+func errorIf(certain bool) Severity {
+	if certain {
+		return Error
+	}
+	return Advice
 }
 
 func set(words string) map[string]bool {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/yuin/gopher-lua/ast"
@@ -14,8 +15,19 @@ func (c *checker) evaluateAll(exprs []ast.Expr, wanted int) []value {
 	values := make([]value, max(len(exprs), wanted))
 	for i, e := range exprs {
 		values[i] = c.evaluate(e)
+		values[i].open = i == len(exprs)-1 && mayBeSeveral(e, values[i])
 	}
 	return values
+}
+
+func mayBeSeveral(expr ast.Expr, v value) bool {
+	switch e := expr.(type) {
+	case *ast.Comma3Expr:
+		return !e.AdjustRet
+	case *ast.FuncCallExpr:
+		return !e.AdjustRet && v.kind == unknown && v.reply == nil
+	}
+	return false
 }
 
 // evaluate checks an expression, and returns what is known of its value.
@@ -24,7 +36,7 @@ func (c *checker) evaluate(expr ast.Expr) value {
 	case *ast.NumberExpr:
 		return value{kind: number, constant: e.Value}
 	case *ast.StringExpr:
-		return value{kind: text, literal: true, constant: e.Value, name: strconv.Quote(e.Value)}
+		return value{kind: text, origin: fromLiteral, literal: true, constant: e.Value, name: strconv.Quote(e.Value)}
 	case *ast.Comma3Expr:
 		if !c.varargs {
 			c.report(e.Line(), Syntax, "... is used in a function that does not take it", "add ... to the function's parameters")
@@ -34,20 +46,17 @@ func (c *checker) evaluate(expr ast.Expr) value {
 	case *ast.AttrGetExpr:
 		return c.index(e)
 	case *ast.TableExpr:
-		for _, field := range e.Fields {
-			c.evaluate(field.Key)
-			c.evaluate(field.Value)
-		}
+		return c.constructor(e)
 	case *ast.FunctionExpr:
 		c.function(e)
 	case *ast.FuncCallExpr:
 		return c.call(e)
 	case *ast.LogicalOpExpr, *ast.RelationalOpExpr, *ast.UnaryNotOpExpr:
-		return c.logic(e)
+		return c.logic(e, false)
 	case *ast.StringConcatOpExpr:
 		c.needPresent(e.Line(), c.evaluate(e.Lhs), "a concatenation")
 		c.needPresent(e.Line(), c.evaluate(e.Rhs), "a concatenation")
-		return value{kind: text, built: true}
+		return value{kind: text, origin: fromConcatenation}
 	case *ast.ArithmeticOpExpr:
 		c.needPresent(e.Line(), c.evaluate(e.Lhs), "arithmetic")
 		c.needPresent(e.Line(), c.evaluate(e.Rhs), "arithmetic")
@@ -70,7 +79,7 @@ func (c *checker) identifier(e *ast.IdentExpr) value {
 		}
 		v := local.value
 		if local.captured {
-			v = value{}
+			v = value{origin: local.origin}
 		}
 		v.variable = e.Value
 		return v
@@ -89,7 +98,10 @@ func (c *checker) identifier(e *ast.IdentExpr) value {
 		c.report(e.Line(), Global, e.Value+" is not defined", "correct its spelling, or declare it with local before this line")
 		return value{}
 	}
-	return value{name: e.Value}
+	if slices.Contains(source.WaysToGlobals, e.Value) && e.Value != "_G" {
+		c.refused(e.Line(), e.Value+" could make writes that are not recorded", "do without it")
+	}
+	return value{name: e.Value, origin: inputOrigins[e.Value]}
 }
 
 func (c *checker) index(e *ast.AttrGetExpr) value {
@@ -99,10 +111,12 @@ func (c *checker) index(e *ast.AttrGetExpr) value {
 	}
 	table, key := c.evaluate(e.Object), c.evaluate(e.Key)
 	switch {
+	case table.name == "_G" && (key.constant == "redis" || key.constant == "server"):
+		return value{name: "redis"}
 	case table.name == "KEYS" || table.name == "ARGV":
 		return c.input(e.Line(), table.name, key)
 	case table.elements && key.kind == number && key.constant != "":
-		return value{kind: text, reply: table.reply}
+		return value{kind: text, reply: table.reply, origin: fromReply}
 	case libraries[table.name] != nil && key.literal:
 		name := table.name + "." + printable(key.constant)
 		if !libraries[table.name][key.constant] {
@@ -110,7 +124,8 @@ func (c *checker) index(e *ast.AttrGetExpr) value {
 		}
 		return value{name: name}
 	}
-	return value{}
+	table.table.read(key)
+	return table.element()
 }
 
 // input is an element of KEYS or ARGV.
@@ -118,7 +133,7 @@ func (c *checker) input(line int, table string, key value) value {
 	if c.argsChanged {
 		return value{}
 	}
-	v := value{kind: text, argument: table == "ARGV"}
+	v := value{kind: text, origin: inputOrigins[table], argument: table == "ARGV"}
 	position, err := strconv.Atoi(key.constant)
 	if key.kind != number || err != nil {
 		return v
@@ -142,7 +157,7 @@ func (c *checker) needPresent(line int, v value, use string) {
 		return
 	}
 	v.reply.mayBeMissing = false // once is enough
-	c.report(line, MissingValue, fmt.Sprintf("the reply of %s may be missing, and is used in %s", v.reply.command, use),
+	c.advise(line, MissingValue, fmt.Sprintf("the reply of %s may be missing, and is used in %s", v.reply.command, use),
 		"test it first, or give it a default: tonumber(redis.call(…)) or 0")
 }
 

@@ -13,6 +13,7 @@ const (
 	unknown kind = iota
 	number
 	text
+	status // a table such as {ok = 'OK'}, or false
 )
 
 // value is what is known about an expression. The zero value is nothing.
@@ -22,10 +23,18 @@ type value struct {
 	name string
 	// variable is the local that it was read from.
 	variable string
-	// literal is a string constant; built is a string that the script put together.
-	literal, built bool
-	constant       string // of a literal or a number
-	argument       bool   // an element of ARGV
+	origin   origin
+	literal  bool   // a string constant
+	constant string // of a literal or a number
+	argument bool   // an element of ARGV
+
+	// parameter is set while the value is what a function was given, and parameters if it is a function.
+	parameter  *parameter
+	parameters []*parameter
+	// table is set if it is a table that the script made.
+	table *table
+	// open says that it is the last of a list, and may stand for any number of values.
+	open bool
 
 	// reply is the call that it came from, even through tonumber.
 	reply     *reply
@@ -36,6 +45,7 @@ type value struct {
 // reply is the result of one redis.call.
 type reply struct {
 	command, key string
+	integer      bool
 	mayBeMissing bool
 	tested       bool
 }
@@ -52,7 +62,9 @@ func (v value) identity() string { return cmp.Or(v.name, v.variable) }
 
 type variable struct {
 	value value
-	depth int // of the block that declares it
+	// origin covers every value that it has held.
+	origin origin
+	depth  int // of the block that declares it
 	// captured says that a function assigns it, so any call may.
 	captured bool
 }
@@ -98,11 +110,11 @@ func (f *flow) lookUp(name string) *variable {
 func (f *flow) declare(name string, v value) {
 	innermost := f.blocks[len(f.blocks)-1]
 	innermost.declared = append(innermost.declared, name)
-	f.variables[name] = append(f.variables[name], &variable{value: v, depth: len(f.blocks)})
+	f.variables[name] = append(f.variables[name], &variable{value: v, origin: v.origin, depth: len(f.blocks)})
 }
 
 func (f *flow) assign(target *variable, v value) {
-	target.value = v
+	target.value, target.origin = v, target.origin.or(v.origin)
 	target.captured = target.captured || target.depth <= f.functionDepth
 	f.noteAssigned(target)
 	for _, l := range f.loops {
@@ -129,7 +141,7 @@ func (f *flow) scoped(names []string, body func()) {
 		f.variables[name] = f.variables[name][:len(f.variables[name])-1]
 	}
 	for outer := range b.assigned {
-		outer.value = value{}
+		outer.value = value{origin: outer.origin}
 		f.noteAssigned(outer)
 	}
 }

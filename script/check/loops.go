@@ -31,8 +31,15 @@ func (c *checker) loopStatement(statement ast.Stmt) {
 			})
 		})
 	case *ast.GenericForStmt:
-		c.evaluateAll(s.Exprs, 0)
-		c.loop(s.Stmts, func() { c.block(s.Names, s.Stmts) })
+		iterated := c.evaluateAll(s.Exprs, 1)[0]
+		c.loop(s.Stmts, func() {
+			c.scoped(s.Names[:1], func() {
+				for _, name := range s.Names[1:] {
+					c.declare(name, iterated.element())
+				}
+				c.statements(s.Stmts)
+			})
+		})
 	}
 }
 

@@ -46,7 +46,9 @@ func (c *checker) statement(statement ast.Stmt) {
 		c.block(nil, s.Then)
 		c.block(nil, s.Else)
 	case *ast.ReturnStmt:
-		c.evaluateAll(s.Exprs, 0)
+		if values := c.evaluateAll(s.Exprs, 1); c.functionDepth == 0 && !c.library {
+			c.checkReply(s, values[0])
+		}
 		c.leaveLoops()
 	case *ast.BreakStmt:
 		if len(c.loops) == 0 {
@@ -69,12 +71,16 @@ func (c *checker) local(s *ast.LocalAssignStmt) {
 		// The parser gives "local function f" in this form, and f may call itself.
 		if function, ok := s.Exprs[0].(*ast.FunctionExpr); ok {
 			c.declare(s.Names[0], value{})
-			c.function(function)
+			parameters := c.function(function)
+			c.lookUp(s.Names[0]).value.parameters = parameters
 			return
 		}
 	}
 	values := c.evaluateAll(s.Exprs, len(s.Names))
 	for i, name := range s.Names {
+		if len(s.Exprs) == 0 {
+			values[i].origin = noValue
+		}
 		c.declare(name, values[i])
 	}
 }
@@ -90,19 +96,28 @@ func (c *checker) store(target ast.Expr, v value) {
 		}
 	case *ast.AttrGetExpr:
 		table := c.evaluate(t.Object)
-		c.evaluate(t.Key)
+		table.table.store(c.evaluate(t.Key), v)
+		c.noteStored(t.Object, table, v)
 		c.argsChanged = c.argsChanged || table.name == "ARGV" || table.name == "KEYS"
 		c.markTested(table)
 		c.noteCall()
 	}
 }
 
-func (c *checker) function(f *ast.FunctionExpr, implicit ...string) {
+func (c *checker) function(f *ast.FunctionExpr, implicit ...string) (parameters []*parameter) {
 	loops, varargs, depth := c.loops, c.varargs, c.functionDepth
 	c.loops, c.varargs, c.functionDepth = nil, f.ParList.HasVargs, len(c.blocks)
 	if c.varargs {
 		implicit = append(implicit, "arg")
 	}
-	c.block(append(implicit, f.ParList.Names...), f.Stmts)
+	c.scoped(implicit, func() {
+		for _, name := range f.ParList.Names {
+			p := &parameter{}
+			parameters = append(parameters, p)
+			c.declare(name, value{parameter: p})
+		}
+		c.statements(f.Stmts)
+	})
 	c.loops, c.varargs, c.functionDepth = loops, varargs, depth
+	return parameters
 }

@@ -123,6 +123,8 @@ func unclosedComment(text string) bool {
 
 func isFancyQuote(r rune) bool { return r >= utf8.RuneSelf && unicode.Is(unicode.Quotation_Mark, r) }
 
+func isFullWidth(r rune) bool { return '！' <= r && r <= '～' }
+
 // describe names the character that starts text.
 func describe(text string) (reason, fix string) {
 	r, _ := utf8.DecodeRuneInString(text)
@@ -133,7 +135,7 @@ func describe(text string) (reason, fix string) {
 		return fmt.Sprintf("a typographic quote %c (%U), as pasted from a document", r, r), `type ' or "`
 	case unicode.IsSpace(r) || !unicode.IsPrint(r):
 		return fmt.Sprintf("an invisible character (%U)", r), "replace it with a plain space"
-	case '！' <= r && r <= '～':
+	case isFullWidth(r):
 		return fmt.Sprintf("a full-width %c (%U)", r, r), fmt.Sprintf("type %c", r-'！'+'!')
 	}
 	return fmt.Sprintf("the character %c (%U) outside a string or comment", r, r), "use ASCII for code"

@@ -15,7 +15,7 @@ local declared = {}
 for i = 1, #KEYS do
   declared[KEYS[i]] = true
 end
-local journal, resp3, refusal, refusal_line
+local journal, holding, resp3, refusal, refusal_line
 
 -- A refusal fails the script even if it is caught, or a write would be skipped unseen.
 local function refuse(reason)
@@ -25,6 +25,17 @@ local function refuse(reason)
     refusal, refusal_line = reason .. '; ' .. fix, locate()
   end
   error(refusal, 0)
+end
+
+-- Only a command that would work without rollback earns the advice to turn that off.
+local function reject_command(name, subcommand)
+  local info = redis.pcall('COMMAND', 'INFO', name, name .. '|' .. tostring(subcommand))
+  if not info.err and not info[1] then
+    error(name .. ' is not a command of this server; check its spelling', 0)
+  elseif not info.err and string.find(cjson.encode((info[2] or info[1])[3]), 'noscript') then
+    error(name .. ' is not allowed in a script', 0)
+  end
+  refuse(name .. ' is not a command that can be rolled back')
 end
 
 local function check_keys(name, layout, args, count)
@@ -54,6 +65,9 @@ local function check_keys(name, layout, args, count)
       end
       args[i] = key
     end
+    if holding then
+      journal.before_use(args[i], name)
+    end
   end
 end
 
@@ -68,11 +82,11 @@ local function guarded_call(...)
     if not commands[name] and all_commands then
       commands, all_commands = all_commands(), nil
     end
-    command = commands[name] or refuse(name .. ' is not a command that can be rolled back')
+    command = commands[name] or reject_command(name, key)
     commands[spelling] = command
   end
   local name, layout, record = command[1], command[2], command[3]
-  local simple = layout == 'one' and declared[key]
+  local simple = layout == 'one' and declared[key] and not holding
   if simple and not record then
     return (call(...))
   end
@@ -91,19 +105,24 @@ local function guarded_call(...)
 
   journal = journal or open_journal(refuse)
   journal.size = journal.kept -- drops the record of a write that failed
-  local after
+  local after, instead
   if resp3 then
     redis.setresp(2)
-    local ok, result = pcall(record, journal, name, args[2], args, count)
+    local ok
+    ok, after, instead = pcall(record, journal, name, args[2], args, count)
     redis.setresp(3)
-    after = result
     if not ok then
-      error(result, 0)
+      error(after, 0)
     end
   else
-    after = record(journal, name, args[2], args, count)
+    after, instead = record(journal, name, args[2], args, count)
   end
-  local reply = call(...)
+  local reply
+  if instead then
+    reply, holding = instead(), true
+  else
+    reply = call(...)
+  end
   if after then
     after(reply)
   end
@@ -113,7 +132,7 @@ end
 
 -- Returns what a script gets for _G, getfenv, load and loadstring.
 local function stand_ins(api)
-  local globals = { redis = api, server = api }
+  local globals = { redis = api, server = api, KEYS = KEYS, ARGV = ARGV }
   globals._G = globals
   for _, name in ipairs({ 'getfenv', 'load', 'loadstring' }) do
     globals[name] = function()
@@ -157,7 +176,15 @@ local function rest_of_api(api, field)
 end
 
 local function finish(failed)
-  if journal and journal.wrote and (failed or refusal or mode == 'dry-run') then
+  local undoing = failed or refusal or mode == 'dry-run'
+  if holding and not undoing then
+    local fault, others_ran = journal.release()
+    if fault and others_ran then
+      return 'torn', fault .. '; the rest of the script stands'
+    end
+    undoing, refusal = fault, fault
+  end
+  if undoing and journal and journal.wrote then
     redis.setresp(2)
     local fault = journal.undo()
     if resp3 then

@@ -3,8 +3,9 @@
 --
 -- A step is a function, or {command, key, arguments...}. The files in undo/ add
 -- them before a write runs; each is called with (journal, command, key, args,
--- count), and may return a function that wants the write's reply.
-local refuse, load_copies = ...
+-- count), and may return a function that wants the write's reply. A second
+-- function runs in place of the write, and holds some of it back: see held.lua.
+local refuse, load_copies, load_held = ...
 
 local call = redis.call
 local journal = { size = 0, kept = 0, wrote = false, refuse = refuse }
@@ -65,6 +66,9 @@ end
 return setmetatable(journal, {
   __index = function(_, field)
     load_copies(journal)
+    if rawget(journal, field) == nil then
+      load_held(journal)
+    end
     return rawget(journal, field)
   end,
 })

@@ -10,7 +10,7 @@ type Command struct {
 	Undo string
 }
 
-// Commands holds the reads, and the writes that can be undone, by upper-case name.
+// Commands holds the reads, and the writes that can be undone or held back, by upper-case name.
 var Commands = func() map[string]Command {
 	commands := map[string]Command{}
 	for command, names := range map[Command]string{
@@ -35,6 +35,8 @@ var Commands = func() map[string]Command {
 		{"one", "sorted_sets"}: "ZADD ZINCRBY ZPOPMAX ZPOPMIN ZREM ZREMRANGEBYRANK ZREMRANGEBYSCORE",
 		{"one", "lists"}:       "LINSERT LPOP LPUSH LPUSHX LREM LSET LTRIM RPOP RPUSH RPUSHX",
 		{"two", "lists"}:       "LMOVE RPOPLPUSH",
+		{"one", "streams"}:     "XADD",
+		{"none", "messages"}:   "PUBLISH SPUBLISH",
 		{"one", "keys"}:        "EXPIRE EXPIREAT PERSIST PEXPIRE PEXPIREAT",
 		{"two", "keys"}:        "RENAME ZRANGESTORE",
 		{"all", "keys"}:        "DEL SDIFFSTORE SINTERSTORE SUNIONSTORE UNLINK",
@@ -46,3 +48,6 @@ var Commands = func() map[string]Command {
 	}
 	return commands
 }()
+
+// WaysToGlobals would hand a script the unguarded redis. lua/guard.lua replaces them, in this order.
+var WaysToGlobals = []string{"_G", "getfenv", "load", "loadstring"}

@@ -14,6 +14,8 @@ type Header struct {
 	Args  []Param
 	Codes []Code
 
+	// Tagged says that the header has a tag of ours, so the script was written for the runner.
+	Tagged     bool
 	NoRollback bool
 	Idempotent bool
 	ReadOnly   bool
@@ -115,7 +117,8 @@ func (f File) Header() (Header, *Error) {
 	if unknown != nil && tags > 0 {
 		return Header{}, unknown
 	}
-	header.ReadOnly = header.ReadOnly || strings.Contains(f.Shebang, "no-writes")
+	header.Tagged = tags > 0
+	header.ReadOnly = header.ReadOnly || slices.Contains(f.Flags(), "no-writes")
 	return header, nil
 }
 

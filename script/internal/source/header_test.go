@@ -30,10 +30,10 @@ const fullHeader = `-- Takes stock.
 
 func TestHeaderAsPeopleWriteIt(t *testing.T) {
 	want := source.Header{
-		Keys:       []source.Param{{Name: "stock", Type: source.Text}, {Name: "others", Type: source.Text, Repeated: true}},
-		Args:       []source.Param{{Name: "quantity", Type: source.Integer}, {Name: "note", Type: source.Text, Optional: true}},
-		Codes:      []source.Code{{Value: "1", Name: "ok"}, {Value: "sold_out", Name: "sold_out", Refusal: true}},
-		NoRollback: true, Idempotent: true,
+		Keys:   []source.Param{{Name: "stock", Type: source.Text}, {Name: "others", Type: source.Text, Repeated: true}},
+		Args:   []source.Param{{Name: "quantity", Type: source.Integer}, {Name: "note", Type: source.Text, Optional: true}},
+		Codes:  []source.Code{{Value: "1", Name: "ok"}, {Value: "sold_out", Name: "sold_out", Refusal: true}},
+		Tagged: true, NoRollback: true, Idempotent: true,
 	}
 	for name, text := range map[string]string{
 		"plain":        fullHeader,

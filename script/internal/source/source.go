@@ -52,3 +52,12 @@ func Read(data []byte) (File, *Error) {
 	shebang, _, _ := strings.Cut(text, "\n")
 	return File{Shebang: shebang, Body: text[len(shebang):]}, nil
 }
+
+// IsLibrary reports whether the file is a Functions library, and not a script.
+func (f File) IsLibrary() bool { return strings.Contains(f.Shebang, "name=") }
+
+// Flags returns those of a line such as "#!lua flags=no-writes,allow-stale".
+func (f File) Flags() []string {
+	_, list, _ := strings.Cut(f.Shebang, "flags=")
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
+}
