@@ -18,28 +18,52 @@ var runtimeFiles embed.FS
 // maxSteps bounds a trace.
 const maxSteps = 10_000
 
-// assemble wraps the user's script. That comes first, so that its lines keep
-// their numbers and it sees none of the wrapper's variables. Only the engine can call a timed one.
+// setting says where a wrapped script will run.
+type setting struct {
+	DebugOptions
+	// timed scripts take a deadline, so only the engine can call them.
+	timed bool
+	// inLibrary scripts are a function's body, with linesAbove lines of the library before them.
+	inLibrary  bool
+	linesAbove int
+}
+
+// assemble wraps the user's script for EVAL.
 func (s *Script) assemble(options DebugOptions, timed bool) *lua.Script {
+	body, wrapper := s.wrap(setting{DebugOptions: options, timed: timed})
+	wrapped := lua.Plain(lua.Part{File: s.file, Source: s.text.Shebang + body}, lua.Part{Source: wrapper})
+	wrapped.Timed = timed
+	return wrapped
+}
+
+// wrap returns the user's script without its #! line, and the code that runs it. The script
+// comes first, so that its lines keep their numbers and it sees none of the wrapper's variables.
+func (s *Script) wrap(in setting) (body, wrapper string) {
+	options := in.DebugOptions
 	tokens := slices.DeleteFunc(slices.Collect(s.text.Tokens()), func(t source.Token) bool { return t.Kind == source.Comment })
 	head := opening(s.text)
 	if s.mode(options) != "" && slices.ContainsFunc(tokens, reachesGlobals) {
 		head += "local " + strings.Join(source.WaysToGlobals, ", ") + " = redis.stand_ins(redis) "
 	}
-	body := strings.TrimSuffix(head+markReturns(s.text, tokens), "\n")
+	body = strings.TrimSuffix(head+markReturns(s.text, tokens), "\n")
 
 	var w strings.Builder
 	w.WriteString("end\n")
-	if timed {
+	if in.timed {
 		define(&w, "deadline", "deadline")
 		w.WriteString("local late = deadline() if late then return late end\n")
 	}
 	define(&w, "run", "run")
 	define(&w, "find_line", "locate")
-	fmt.Fprintf(&w, "local function locate(ended) return find_line(ended, %d, __return_line, __call_line) end\n", strings.Count(body, "\n")+1)
+	fmt.Fprintf(&w, "local function locate(ended) return find_line(ended, %d, %d, __return_line, __call_line) end\n",
+		in.linesAbove, strings.Count(body, "\n")+1)
 	w.WriteString("local api, finish, report = redis\n")
 	if mode := s.mode(options); mode != "" {
 		writeGuard(&w, tokens, mode)
+	}
+	if in.inLibrary && strings.Contains(s.text.Body, "replicate_commands") {
+		// Scripts written for old servers call it. It does nothing in Redis 7, and Functions lack it.
+		w.WriteString("api = setmetatable({replicate_commands = function() return true end}, {__index = api})\n")
 	}
 	run := "run(__main, api, locate, finish, " + codeArguments(s.header.Codes) + ")"
 	if options.Trace {
@@ -48,9 +72,7 @@ func (s *Script) assemble(options DebugOptions, timed bool) *lua.Script {
 		run = "report(" + run + ")"
 	}
 	w.WriteString("return " + run)
-	wrapped := lua.Plain(lua.Part{File: s.file, Source: body + "\n"}, lua.Part{Source: w.String()})
-	wrapped.Timed = timed
-	return wrapped
+	return body + "\n", w.String()
 }
 
 func reachesGlobals(t source.Token) bool { return slices.Contains(source.WaysToGlobals, t.Text) }
@@ -76,7 +98,7 @@ func opening(text source.File) string {
 	}
 	start := "local __return_line, __call_line = 0, 0 local function __main(" + parameters + ") "
 	if text.Shebang != "" {
-		return text.Shebang + "\n" + start
+		return "\n" + start
 	}
 	return start
 }

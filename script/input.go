@@ -93,9 +93,10 @@ func (s *Script) appendArg(texts []string, arg any) ([]string, error) {
 	return texts, nil
 }
 
-// argAt returns the declaration of an argument, which is empty if there is none.
-func (s *Script) argAt(index int) source.Param {
-	declared := s.header.Args
+func (s *Script) argAt(index int) source.Param { return paramAt(s.header.Args, index) }
+
+// paramAt returns the declaration of a key or an argument, which is empty if there is none.
+func paramAt(declared []source.Param, index int) source.Param {
 	if index < len(declared) || len(declared) > 0 && declared[len(declared)-1].Repeated {
 		return declared[min(index, len(declared)-1)]
 	}

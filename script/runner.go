@@ -15,17 +15,15 @@
 package script
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/lua"
-	"github.com/stockade-go/stockade/script/internal/source"
 )
 
 // Config says which scripts a Runner starts with.
@@ -75,65 +73,39 @@ func New(client *stockade.Client, config Config) (*Runner, error) {
 			return nil
 		},
 	})
-	if config.Files != nil {
-		if err := r.addAll(config.Files); err != nil {
+	if config.Files == nil {
+		return r, nil
+	}
+	scripts, err := parseAll(config.Files)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range scripts {
+		if _, err := r.add(s); err != nil {
 			return nil, err
 		}
 	}
 	return r, nil
 }
 
-func (r *Runner) addAll(files fs.FS) error {
-	err := fs.WalkDir(files, ".", func(file string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return engine.Invalidf("reading scripts: %w", err)
-		case file != "." && strings.HasPrefix(entry.Name(), "."):
-			// Editors and Kubernetes volumes keep copies under such names.
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		case entry.IsDir() || !strings.EqualFold(path.Ext(file), ".lua"):
-			return nil
-		}
-		text, err := fs.ReadFile(files, file)
-		if err != nil {
-			return engine.Invalidf("reading scripts: %w", err)
-		}
-		_, err = r.Add(file, text)
-		return err
-	})
-	if err == nil && len(r.scripts) == 0 {
-		return engine.Invalidf("Files holds no .lua file")
-	}
-	return err
-}
-
 // Add adds a script from elsewhere than Config.Files. Errors will name file.
 func (r *Runner) Add(file string, text []byte) (*Script, error) {
-	if err := engine.CheckName("the script's file name", file, 4096); err != nil {
+	s, err := parse(file, text)
+	if err != nil {
 		return nil, err
 	}
-	s := &Script{runner: r, file: file}
-	var fault *source.Error
-	if s.text, fault = source.Read(text); fault == nil {
-		s.header, fault = s.text.Header()
-	}
-	if fault != nil {
-		return nil, engine.Invalidf("%s:%w", file, fault)
-	}
-	if s.text.IsLibrary() {
-		return nil, engine.Invalidf("%s:1: this is a Functions library and not a script; install it with FUNCTION LOAD", file)
-	}
-	s.lua = s.assemble(DebugOptions{}, s.header.Idempotent)
+	return r.add(s)
+}
+
+func (r *Runner) add(s *Script) (*Script, error) {
+	s.runner, s.lua = r, s.assemble(DebugOptions{}, s.header.Idempotent)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.scripts[file] != nil {
-		return nil, engine.Invalidf("the script %s was added already", file)
+	if r.scripts[s.file] != nil {
+		return nil, engine.Invalidf("the script %s was added already", s.file)
 	}
-	r.scripts[file] = s
+	r.scripts[s.file] = s
 	return s, nil
 }
 
@@ -147,7 +119,19 @@ func (r *Runner) Script(file string) (*Script, error) {
 			return s, nil
 		}
 	}
+	for _, s := range r.scripts {
+		if s.Name() == file {
+			return s, nil // its file ends in .LUA
+		}
+	}
 	return nil, notFound(file, slices.Sorted(maps.Keys(r.scripts)))
+}
+
+// Scripts returns every script, in the order of their files.
+func (r *Runner) Scripts() []*Script {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(r.scripts), func(a, b *Script) int { return cmp.Compare(a.file, b.file) })
 }
 
 // Stats returns the figures of every script, by file.

@@ -2,7 +2,9 @@ package script
 
 import (
 	"context"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -120,6 +122,14 @@ func (s *Script) Load(ctx context.Context) (sha string, err error) {
 		return "", ctx.Err()
 	}
 	return "", s.notStarted(ctx, err)
+}
+
+// Name returns the script's file without ".lua". Runner.Script takes it.
+func (s *Script) Name() string {
+	if extension := path.Ext(s.file); strings.EqualFold(extension, ".lua") {
+		return strings.TrimSuffix(s.file, extension)
+	}
+	return s.file
 }
 
 // Source returns the script as it was written, without a byte order mark or carriage returns.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -11,12 +12,13 @@ import (
 )
 
 type scriptCmd struct {
-	Run   scriptRunCmd   `cmd:"" help:"Run a script once, and roll it back if it fails."`
-	Check scriptCheckCmd `cmd:"" help:"Find mistakes in scripts, without a server."`
-	Load  scriptLoadCmd  `cmd:"" help:"Put scripts in the cache of every primary."`
-	List  scriptListCmd  `cmd:"" help:"Show the script cache of every primary."`
-	Flush scriptFlushCmd `cmd:"" help:"Empty the script cache of every primary."`
-	Kill  scriptKillCmd  `cmd:"" help:"Stop a script that is keeping a primary busy."`
+	Run    scriptRunCmd    `cmd:"" help:"Run a script once, and roll it back if it fails."`
+	Check  scriptCheckCmd  `cmd:"" help:"Find mistakes in scripts, without a server."`
+	Export scriptExportCmd `cmd:"" help:"Print a script with its rollback, for any Redis client."`
+	Load   scriptLoadCmd   `cmd:"" help:"Put scripts in the cache of every primary."`
+	List   scriptListCmd   `cmd:"" help:"Show the script cache of every primary."`
+	Flush  scriptFlushCmd  `cmd:"" help:"Empty the script cache of every primary."`
+	Kill   scriptKillCmd   `cmd:"" help:"Stop a script that is keeping a primary busy."`
 }
 
 func (a *app) connectScripts(ctx context.Context) (*script.Runner, *stockade.Client, error) {
@@ -33,10 +35,14 @@ const scriptTimeout = 15 * time.Second
 
 // explainSyntax prefers the checker's account of a syntax error, which has a fix.
 func explainSyntax(file luaFile, fromRedis error) error {
+	return cmp.Or(checkSyntax(file), engine.Invalidf("%s", terminalText(fromRedis.Error())))
+}
+
+func checkSyntax(file luaFile) error {
 	for _, f := range check.Script(file.name, file.text) {
 		if f.Rule == check.Syntax {
 			return engine.Invalidf("%s:%d: %s; %s", f.File, f.Line, f.Reason, f.Fix)
 		}
 	}
-	return engine.Invalidf("%s", terminalText(fromRedis.Error()))
+	return nil
 }

@@ -89,7 +89,7 @@ func (r *checkReport) print(w io.Writer) {
 	for _, change := range r.Fixed {
 		fmt.Fprintf(w, "%s:%d: fixed: %s\n", change.File, change.Line, terminalText(change.New))
 	}
-	for _, f := range r.Findings {
+	for _, f := range foldKeyAdvice(r.Findings) {
 		fmt.Fprintf(w, "%s:%d: %s: %s [%s]\n    fix: %s\n", f.File, f.Line, f.Severity, f.Reason, f.Rule, f.Fix)
 	}
 	summary := plural(len(r.Findings), "finding") + " in " + plural(r.Files, "file")
@@ -97,4 +97,23 @@ func (r *checkReport) print(w io.Writer) {
 		summary += ": " + plural(r.Errors, "error")
 	}
 	fmt.Fprintln(w, summary)
+}
+
+// foldKeyAdvice keeps the first of each file: a script that builds its keys does so throughout.
+func foldKeyAdvice(findings []check.Finding) (folded []check.Finding) {
+	first, more := map[string]int{}, map[int]int{}
+	for _, f := range findings {
+		if f.Rule == check.UndeclaredKey && f.Severity == check.Advice {
+			if i, seen := first[f.File]; seen {
+				more[i]++
+				continue
+			}
+			first[f.File] = len(folded)
+		}
+		folded = append(folded, f)
+	}
+	for i, count := range more {
+		folded[i].Reason += fmt.Sprintf(" (and %s, which --json lists)", plural(count, "more such key"))
+	}
+	return folded
 }

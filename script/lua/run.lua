@@ -45,6 +45,8 @@ if finish then
   end
 end
 if how then
-  return { err = 'SCRIPT ' .. how .. ' ' .. (line or locate(true)) .. ' ' .. tostring(message) }
+  -- In a Functions library, Lua's own position is a line of the library and not of the file.
+  message = string.gsub(tostring(message), '@?user_function: ?%d+: ', '')
+  return { err = 'SCRIPT ' .. how .. ' ' .. (line or locate(true)) .. ' ' .. message }
 end
 return reply
