@@ -12,7 +12,7 @@ import (
 
 // Acquire waits for a lock, which is then renewed until it is released. ctx
 // bounds only the wait. If ctx comes from a Lock on the same name, Acquire
-// re-enters that lock at once.
+// re-enters that lock without waiting.
 func (l *Locker) Acquire(ctx context.Context, name string, options ...Option) (*Lock, error) {
 	return l.acquire(ctx, name, forever, options)
 }
@@ -92,9 +92,8 @@ func (l *Locker) newHold(t *terms, name string) *hold {
 
 func (l *Locker) acquireNext(ctx context.Context, t *terms, held *Lock, giveUpAt instant) error {
 	name := t.names[len(held.holds)]
-	h, err := l.reenter(ctx, held, name, t.permits)
-	if h == nil && err == nil {
-		h = l.newHold(t, name)
+	h, isJoined, err := l.reenter(ctx, held, name, t)
+	if !isJoined && err == nil {
 		if err = l.obtain(ctx, h, giveUpAt); err == nil {
 			l.keeper.add(h, held)
 		}
@@ -141,25 +140,32 @@ func (l *Locker) tryTogether(ctx context.Context, t *terms, held *Lock) error {
 	}
 }
 
-// reenter joins the hold on name of a Lock that held is nested in, if there is one.
-func (l *Locker) reenter(ctx context.Context, held *Lock, name string, permits int) (*hold, error) {
+// reenter joins a hold on name, of a Lock that held is nested in, that has the same
+// terms. Failing that it returns a hold to obtain. On other terms that is one more
+// hold of the same owner, so Redis knows what stays held as each is released.
+func (l *Locker) reenter(ctx context.Context, held *Lock, name string, t *terms) (h *hold, isJoined bool, err error) {
+	var enclosing *hold
 	for outer := held.outer; outer != nil; outer = outer.outer {
 		i := slices.IndexFunc(outer.holds, func(h *hold) bool { return h.name == name && h.locker.engine == l.engine })
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if i < 0 || outer.Err() != nil {
 			continue
 		}
 		h := outer.holds[i]
-		if h.permits != writePermits && h.permits != permits {
-			return nil, ErrUpgrade
+		hasSameTerms := h.permits == t.permits && h.weight == t.weight && h.minHold >= t.minHold
+		if hasSameTerms && h.locker.keeper.join(h, held) {
+			return h, true, nil
 		}
-		if h.locker.keeper.join(h, held) {
-			return h, nil
-		}
+		enclosing = cmp.Or(enclosing, h)
 	}
-	return nil, nil
+	if enclosing == nil {
+		return l.newHold(t, name), false, nil
+	}
+	nested := *t
+	nested.owner, nested.lease, nested.holdID, nested.confirmsPush = enclosing.owner, enclosing.lease, t.ticket, true
+	return l.newHold(&nested, name), false, nil
 }
 
 // abandon gives up a Lock that its caller will never see.

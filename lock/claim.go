@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 	"time"
+	"unicode"
 
 	"github.com/stockade-go/stockade/internal/engine"
 )
@@ -24,12 +25,34 @@ func (c *claim) storedTicket() string {
 	return c.ticket
 }
 
-// text is the claim as lone.lua describes it.
-func (c *claim) text() string {
+// isPlain reports whether the claim fits in the record of lone.lua.
+func (c *claim) isPlain() bool { return c.weight == 1 && c.minHold == 0 && c.holdID == "" }
+
+// request asks acquire.lua for the claim.
+func (c *claim) request(queue bool) *request {
 	text := strconv.AppendInt(make([]byte, 0, 64), int64(c.permits), 10)
 	text = strconv.AppendInt(append(text, '\t'), c.lease.Milliseconds(), 10)
 	text = append(append(text, '\t'), c.storedTicket()...)
-	return string(append(append(text, '\t'), c.owner...))
+	text = append(append(text, '\t'), c.owner...)
+	letter := byte('t')
+	if queue {
+		letter = 'q'
+	}
+	if !c.isPlain() {
+		text = strconv.AppendInt(append(text, '\t'), int64(c.weight), 10)
+		text = strconv.AppendInt(append(text, '\t'), c.minHold.Milliseconds(), 10)
+		text = append(append(text, '\t'), c.holdID...)
+		letter = byte(unicode.ToUpper(rune(letter)))
+	}
+	return &request{shard: c.shard, name: c.name, detail: string(text), letter: letter}
+}
+
+// releaseOf is how release.lua is asked to end a hold.
+func releaseOf(owner, holdID string) string {
+	if holdID == "" {
+		return owner
+	}
+	return owner + "\trelease\t" + holdID
 }
 
 // noWait, as the time to give up, asks for a lock without joining its queue.
@@ -67,7 +90,7 @@ type wait struct {
 
 func (w *wait) untilGranted(ctx context.Context) error {
 	l, h := w.locker, w.hold
-	req := &request{shard: h.shard, name: h.name, detail: h.text(), queue: w.giveUpAt != noWait}
+	req := h.request(w.giveUpAt != noWait)
 	var slowSince instant
 	for call := h.shard.replicated(); ; call.Weight = queuedWeight {
 		a, err := l.scripts.acquire.Do(ctx, call, req)
@@ -152,7 +175,7 @@ func (l *Locker) takeBack(c *claim, unanswered *request) error {
 	voidAt := now() + l.engine.Config().Timeout/2 // no attempt lives longer
 	for tries := 1; ; tries++ {
 		last := unanswered == nil || unanswered.answered.Load() || now() > voidAt
-		err := l.release(context.Background(), c.shard, c.name, c.owner+"\t"+c.storedTicket())
+		err := l.release(context.Background(), c.shard, c.name, c.owner+"\ttake_back\t"+c.holdID+"\t"+c.storedTicket())
 		if err != nil && !errors.Is(err, ErrNotHeld) {
 			return err
 		}

@@ -26,6 +26,13 @@ func TestLocksWorkOnTheDemoServer(t *testing.T) {
 	}
 	must(t, locks.Release(t.Context(), given.Owner, "x"))
 	must(t, granted(t, waiter).Release(t.Context()))
+	writer := try(t, locks, "y")
+	reader := reenter(t, locks, writer, "y", lock.Read())
+	must(t, writer.Release(t.Context()))
+	if page, err := locks.List(t.Context(), "", ""); err != nil || page.Locks[0].Holders[0].Mode != lock.ModeRead {
+		t.Errorf("got the page %+v, %v", page, err)
+	}
+	must(t, reader.Release(t.Context()))
 	if left := shardFields(t, rdb, "stockade:"); left != 0 {
 		t.Errorf("%d fields are left", left)
 	}

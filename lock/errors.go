@@ -14,7 +14,7 @@ var (
 	// has released it, or a Grant's lease has run out.
 	ErrNotHeld = engine.NewError(engine.ErrRefused, "lock_not_held", "the lock is not held")
 	// ErrUpgrade means that a holder which shares the lock asked for it in
-	// another mode, and would have waited for itself.
+	// another mode or with more weight, and would have waited for itself.
 	ErrUpgrade = engine.NewError(engine.ErrRefused, "lock_upgrade", "a shared lock cannot be upgraded; release it first")
 )
 

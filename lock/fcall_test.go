@@ -78,6 +78,24 @@ func TestFunctionsShareLocksWithGo(t *testing.T) {
 	f.want("lock_busy", "acquire", "pool", "two", 60_000, 2)
 }
 
+func TestFunctionsTakeWeightsLeastTimesAndNamedHolds(t *testing.T) {
+	f := loadFunctions(t)
+	f.want("ok", "acquire", "pool", "one", 60_000, 3, 0, "min_hold_ms", 60_000, "weight", 2)
+	f.want("ok", "release", "pool", "one")
+	f.want("lock_busy", "acquire", "pool", "two", 60_000, 3, 0, "weight", 2)
+	f.want("ok", "acquire", "pool", "two", 60_000, 3)
+
+	f.want("ok", "acquire", "doc", "me", 60_000)
+	for range 2 {
+		f.want("ok", "acquire", "doc", "me", 60_000, "read", 0, "hold_id", "inner")
+	}
+	f.want("ok", "release", "doc", "me")
+	f.want("lock_busy", "acquire", "doc", "you", 60_000)
+	f.want("ok", "acquire", "doc", "you", 60_000, "read")
+	f.want("ok", "release", "doc", "me", "inner")
+	f.want("lock_not_held", "renew", "doc", "me")
+}
+
 func TestGoAndFunctionCallersRace(t *testing.T) {
 	f := loadFunctions(t)
 	locks := newLocker(t, f.rdb, "", steady)
@@ -138,6 +156,11 @@ func TestFunctionsRefuseBadInput(t *testing.T) {
 		{"acquire", "x", []any{"me", 1000, 0}, "mode"},
 		{"acquire", "x", []any{"me", 1000, "read", -1}, "queue_ms"},
 		{"acquire", "x", []any{"me", 1000, "read", 0, "more"}, "at most 5"},
+		{"acquire", "x", []any{"me", 1000, 2, 0, "weight", 3}, "from 1 to 2"},
+		{"acquire", "x", []any{"me", 1000, 2, 0, "weight", 1, "weight", 2}, "each once"},
+		{"acquire", "x", []any{"me", 1000, "write", 0, "min_hold_ms", 5}, "min_hold_ms"},
+		{"acquire", "x", []any{"me", 1000, "write", 0, "hold_id", ""}, "hold_id is empty"},
+		{"release", "x", []any{"me", "a\tb"}, "control character"},
 		{"renew", "x", []any{"me", "nan"}, "lease_ms"},
 		{"release", "x", []any{"me\t-"}, "control character"},
 	} {

@@ -21,7 +21,7 @@ type Grant struct {
 }
 
 // Grant waits for a lock as Acquire does, but leaves it to the caller to renew
-// it within its lease and to release it. It does not re-enter through ctx. After
+// it within its lease and to release it. It re-enters by HoldID, not through ctx. After
 // ErrOutcomeUnknown, repeat the call with the same Owner.
 func (l *Locker) Grant(ctx context.Context, name string, options ...Option) (Grant, error) {
 	t, err := l.newTerms(name, forever, options)
@@ -71,12 +71,30 @@ func (l *Locker) Renew(ctx context.Context, owner string, lease time.Duration, n
 // Release passes on the locks that owner holds on names. It returns ErrNotHeld
 // if it did not hold one, and still releases the others.
 func (l *Locker) Release(ctx context.Context, owner string, names ...string) error {
-	if err := cmp.Or(checkNames(names), checkOwner(owner)); err != nil {
+	return l.ReleaseHold(ctx, owner, "", names...)
+}
+
+// ReleaseHold is Release for a hold that was acquired with HoldID. The owner
+// keeps the lock, in the weakest mode that serves them, while it has other holds.
+func (l *Locker) ReleaseHold(ctx context.Context, owner, holdID string, names ...string) error {
+	if err := cmp.Or(checkNames(names), checkOwner(owner), checkHoldID(holdID)); err != nil {
 		return err
 	}
 	return each(inOrder(slices.Clone(names)), func(_ int, name string) error {
-		return named(name, l.release(ctx, l.shardOf(name), name, owner))
+		return named(name, l.release(ctx, l.shardOf(name), name, releaseOf(owner, holdID)))
 	})
+}
+
+// Break takes a lock from the holder that Show or List reports as owner, whatever
+// its holds and its MinHold, and passes it on. Naming the owner keeps a late or
+// repeated call from hitting the next holder: that returns ErrNotHeld.
+//
+// A holder that is alive works on, beside the next one, until its next renewal.
+func (l *Locker) Break(ctx context.Context, name, owner string) error {
+	if err := cmp.Or(checkNames([]string{name}), checkOwner(owner)); err != nil {
+		return err
+	}
+	return named(name, l.release(ctx, l.shardOf(name), name, owner+"\tbreak"))
 }
 
 func (l *Locker) renew(ctx context.Context, name, owner string, lease time.Duration) (answer, error) {
@@ -85,8 +103,8 @@ func (l *Locker) renew(ctx context.Context, name, owner string, lease time.Durat
 	return a, cmp.Or(err, a.refusal)
 }
 
-func (l *Locker) release(ctx context.Context, s *shard, name, owner string) error {
-	req := &request{shard: s, name: name, detail: owner}
+func (l *Locker) release(ctx context.Context, s *shard, name, detail string) error {
+	req := &request{shard: s, name: name, detail: detail}
 	a, err := l.scripts.release.Do(ctx, s.batched(), req)
 	if errors.Is(err, engine.ErrOverloaded) {
 		a, err = l.releaseWhenThereIsRoom(ctx, req)

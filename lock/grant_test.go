@@ -2,12 +2,14 @@ package lock_test
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/lock"
 )
 
@@ -138,6 +140,46 @@ func TestShowAndNames(t *testing.T) {
 		must(t, err)
 		if want := slices.Sorted(maps.Keys(others)); !slices.Equal(names, want) {
 			t.Errorf("got %q, want %q", names, want)
+		}
+	})
+}
+
+func TestListGivesEveryHeldLockInPages(t *testing.T) {
+	eachPair(t, pushOnly, func(t *testing.T, a, b *lock.Locker) {
+		var jobs []string
+		for i := range 400 {
+			jobs = append(jobs, fmt.Sprintf("job*%03d", i))
+		}
+		for names := range slices.Chunk(jobs, lock.MaxNames) {
+			grant(t, a, names[0], lock.Also(names[1:]...), lock.Owner("me"))
+		}
+		for range lock.MaxListed + 3 {
+			grant(t, a, "jobless", lock.Read())
+		}
+
+		var listed []string
+		pages := 0
+		for cursor := ""; pages == 0 || cursor != ""; pages++ {
+			page, err := b.List(t.Context(), "job*", cursor)
+			must(t, err)
+			for _, held := range page.Locks {
+				listed = append(listed, held.Name+" "+held.Holders[0].Owner)
+			}
+			cursor = page.Next
+		}
+		slices.Sort(listed)
+		if listed = slices.Compact(listed); pages < 2 || len(listed) != len(jobs) || listed[0] != "job*000 me" {
+			t.Errorf("%d pages gave %q", pages, listed)
+		}
+
+		page, err := b.List(t.Context(), "jobless", "")
+		must(t, err)
+		if len(page.Locks) != 1 || len(page.Locks[0].Holders) != lock.MaxListed || page.Locks[0].More != 3 || page.Next != "" {
+			t.Errorf("got %+v", page)
+		}
+		for _, cursor := range []string{"x", "4-0", "-1-0", "1-2x"} {
+			_, err = b.List(t.Context(), "", cursor)
+			wantError(t, err, stockade.ErrInvalid)
 		}
 	})
 }

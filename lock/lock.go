@@ -87,7 +87,7 @@ func (k *Lock) end(cause error) {
 }
 
 // Release ends the Lock's context and passes the lock on, unless it has been
-// re-entered and is still in use. It returns ErrLost if the lock did not last
+// re-entered and is still in use; then only the modes still in use stay held. It returns ErrLost if the lock did not last
 // until now, and ErrNotHeld if it was released before. If ctx has ended, the
 // release goes on in the background.
 func (k *Lock) Release(ctx context.Context) error {
@@ -141,7 +141,7 @@ func (k *Lock) leave() (unused []*hold, lost error) {
 // releaseHolds takes a hold that Redis does not have as lost, unless this is a repeat.
 func releaseHolds(ctx context.Context, holds []*hold, repeat bool) error {
 	return each(holds, func(_ int, h *hold) error {
-		err := h.locker.release(ctx, h.shard, h.name, h.owner)
+		err := h.locker.release(ctx, h.shard, h.name, releaseOf(h.owner, h.holdID))
 		switch {
 		case err == nil, repeat && errors.Is(err, ErrNotHeld):
 			return nil

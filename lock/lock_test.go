@@ -121,7 +121,7 @@ func TestSemaphore(t *testing.T) {
 	eachPair(t, pushOnly, func(t *testing.T, a, b *lock.Locker) {
 		three := lock.Permits(3)
 		try(t, a, "pool", three)
-		wantBusy(t, b, "pool", lock.Permits(4))
+		wantBusy(t, b, "pool")
 		wantBusy(t, b, "pool", lock.Read())
 		middle := try(t, b, "pool", three)
 		try(t, b, "pool", three)
@@ -427,6 +427,11 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{"x", []lock.Option{lock.Permits(0)}, "permits is 0"},
 		{"x", []lock.Option{lock.Permits(10_001)}, "permits is 10001"},
 		{"x", []lock.Option{lock.Permits(2), lock.Read()}, "cannot also have permits"},
+		{"x", []lock.Option{lock.Permits(2), lock.Weight(3)}, "the weight is 3"},
+		{"x", []lock.Option{lock.Weight(0)}, "the weight is 0"},
+		{"x", []lock.Option{lock.Read(), lock.Weight(2)}, "the weight is 2"},
+		{"x", []lock.Option{lock.MinHold(30)}, "the least time to hold is 30ns"},
+		{"x", []lock.Option{lock.HoldID("a\x1fb")}, "control character"},
 		{"x", []lock.Option{lock.Lease(30)}, "the lease is 30ns"},
 		{"x", []lock.Option{lock.Lease(-time.Second)}, "the lease is -1s"},
 		{"x", []lock.Option{lock.Lease(lock.MaxLease + time.Hour)}, "30 days"},

@@ -89,7 +89,9 @@ func (l *Locker) close(ctx context.Context) error {
 	l.endLife()
 	err := l.acquiring.Close(ctx)
 	for _, h := range l.keeper.close(ctx) {
-		l.start(func() error { return l.takeBack(&h.claim, nil) })
+		if h.minHold == 0 { // taking it back would cut that short
+			l.start(func() error { return l.takeBack(&h.claim, nil) })
+		}
 	}
 	return errors.Join(err, l.chores.Close(ctx))
 }

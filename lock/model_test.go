@@ -21,6 +21,7 @@ const modelWaiterTimeoutMS = 300
 type modelEntry struct {
 	owner      string
 	permits    int
+	weight     int
 	deadlineMS int64
 	leaseMS    int64
 }
@@ -35,15 +36,23 @@ func indexOf(entries []*modelEntry, owner string) int {
 	return slices.IndexFunc(entries, func(e *modelEntry) bool { return e.owner == owner })
 }
 
-func (m *model) fits(permits int) bool {
-	return len(m.holders) == 0 || m.holders[0].permits == permits && (permits == readPermits || len(m.holders) < permits)
+func (m *model) fits(wanted *modelEntry) bool {
+	used := 0
+	for _, holder := range m.holders {
+		bothRead := holder.permits == readPermits && wanted.permits == readPermits
+		bothCount := holder.permits > writePermits && wanted.permits > writePermits
+		if used += holder.weight; !bothRead && (!bothCount || used+wanted.weight > wanted.permits) {
+			return false
+		}
+	}
+	return true
 }
 
 func (m *model) expired(e *modelEntry) bool { return e.deadlineMS < m.nowMS }
 
 func (m *model) settle() {
 	m.holders = slices.DeleteFunc(m.holders, m.expired)
-	for len(m.waiters) > 0 && (m.expired(m.waiters[0]) || m.fits(m.waiters[0].permits)) {
+	for len(m.waiters) > 0 && (m.expired(m.waiters[0]) || m.fits(m.waiters[0])) {
 		if !m.expired(m.waiters[0]) {
 			m.holders = append(m.holders, m.waiters[0])
 		}
@@ -51,14 +60,14 @@ func (m *model) settle() {
 	}
 }
 
-func (m *model) acquire(owner string, permits int, leaseMS int64, queue bool) error {
-	entry := &modelEntry{owner, permits, m.nowMS + modelWaiterTimeoutMS, leaseMS}
+func (m *model) acquire(owner string, permits, weight int, leaseMS int64, queue bool) error {
+	entry := &modelEntry{owner, permits, weight, m.nowMS + modelWaiterTimeoutMS, leaseMS}
 	if i := indexOf(m.waiters, owner); i >= 0 && queue {
 		m.waiters[i].deadlineMS = entry.deadlineMS
 	}
 	m.settle()
 	if indexOf(m.holders, owner) < 0 && indexOf(m.waiters, owner) < 0 {
-		if len(m.waiters) == 0 && m.fits(permits) {
+		if len(m.waiters) == 0 && m.fits(entry) {
 			m.holders = append(m.holders, entry)
 		} else if queue {
 			m.waiters = append(m.waiters, entry)
@@ -122,7 +131,7 @@ func TestScriptsAgreeWithAModel(t *testing.T) {
 
 	rapid.Check(t, func(t *rapid.T) {
 		name, m := l.newTicket(), model{nowMS: clockMS.Load()}
-		permitsOf := rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 1, 2, 2, 2}), 7, 7).Draw(t, "permits")
+		permitsOf := rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 1, 2, 2, 3, 5, 5}), 7, 7).Draw(t, "permits")
 		who, lease := rapid.IntRange(0, 6), rapid.SampledFrom([]int64{100, 250, 1000})
 		agree := func(t *rapid.T, got, want error) {
 			if !errors.Is(got, want) {
@@ -131,9 +140,9 @@ func TestScriptsAgreeWithAModel(t *testing.T) {
 		}
 		acquire := func(t *rapid.T) {
 			n, leaseMS, queue := who.Draw(t, "who"), lease.Draw(t, "lease"), rapid.IntRange(0, 3).Draw(t, "queue") > 0
-			c := claim{&terms{permits: permitsOf[n], lease: time.Duration(leaseMS) * time.Millisecond, owner: fmt.Sprint(n), ticket: "-"}, l.shardOf(name), name}
-			a, err := l.scripts.acquire.Do(t.Context(), c.shard.replicated(), &request{shard: c.shard, name: name, detail: c.text(), queue: queue})
-			agree(t, errors.Join(err, a.refusal), m.acquire(c.owner, c.permits, leaseMS, queue))
+			c := claim{&terms{permits: permitsOf[n], weight: max(1, min(permitsOf[n], n%3+1)), lease: time.Duration(leaseMS) * time.Millisecond, owner: fmt.Sprint(n), ticket: "-"}, l.shardOf(name), name}
+			a, err := l.scripts.acquire.Do(t.Context(), c.shard.replicated(), c.request(queue))
+			agree(t, errors.Join(err, a.refusal), m.acquire(c.owner, c.permits, c.weight, leaseMS, queue))
 		}
 		var lastFence int64
 		fences := map[int64]string{}

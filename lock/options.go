@@ -13,6 +13,7 @@ import (
 const (
 	MaxNameBytes  = 512
 	MaxOwnerBytes = 128
+	MaxHolds      = 100 // of one owner on one name
 	MaxNames      = 100
 	MaxPermits    = 10_000
 	MinLease      = 100 * time.Millisecond
@@ -25,9 +26,18 @@ type Option func(*terms)
 // Read shares the lock with other readers. A reader does not pass a writer that waits.
 func Read() Option { return func(t *terms) { t.read = true } }
 
-// Permits makes the lock a semaphore for n holders. Callers that give different
-// numbers exclude each other, so no holder's bound is ever exceeded.
+// Permits makes the lock a semaphore of n permits. A caller gets in when those in
+// use leave room under its own n, so a fleet can change n process by process.
+// With 1 it is a mutex, which shares with nobody.
 func Permits(n int) Option { return func(t *terms) { t.permits = n } }
+
+// Weight takes n of a semaphore's permits, all at once. The default is 1.
+func Weight(n int) Option { return func(t *terms) { t.weight = n } }
+
+// MinHold keeps the lock for at least d from its grant, even if it is released
+// sooner or its holder dies. Release does not wait for that. With Try, it makes a
+// short job run once although several machines start it at slightly different times.
+func MinHold(d time.Duration) Option { return func(t *terms) { t.minHold = d } }
 
 // Also takes more names, all or none. Every caller takes them in the same order,
 // so two that want the same names cannot deadlock.
@@ -46,6 +56,11 @@ func Wait(d time.Duration) Option { return func(t *terms) { t.wait = d } }
 // The default is unique.
 func Owner(owner string) Option { return func(t *terms) { t.owner = owner } }
 
+// HoldID names one of an Owner's holds, for re-entry without a context. Asking again
+// with the same id is a retry, and with another id re-enters the lock, which is
+// freed when ReleaseHold has ended them all. The empty id is the hold that Release ends.
+func HoldID(id string) Option { return func(t *terms) { t.holdID = id } }
+
 // As the permits of a claim, readPermits stands for any number of readers.
 const (
 	readPermits  = 0
@@ -59,18 +74,22 @@ type terms struct {
 	names   []string // sorted
 	read    bool
 	permits int
+	weight  int
 	lease   time.Duration
+	minHold time.Duration
 	wait    time.Duration
 	owner   string
+	holdID  string
 	ticket  string
 
-	// confirmsPush is for a grant that nothing will renew, or whose owner other calls may use.
+	// confirmsPush is for a grant that nothing will renew, whose owner other calls
+	// may use, or whose least time Redis starts only when it is asked again.
 	confirmsPush bool
 	oneName      [1]string
 }
 
 func (l *Locker) newTerms(name string, wait time.Duration, options []Option) (*terms, error) {
-	t := &terms{permits: writePermits, lease: l.config.Lease, wait: wait, ticket: l.newTicket()}
+	t := &terms{permits: writePermits, weight: 1, lease: l.config.Lease, wait: wait, ticket: l.newTicket()}
 	t.names = append(t.oneName[:0], name)
 	for _, option := range options {
 		option(t)
@@ -80,18 +99,24 @@ func (l *Locker) newTerms(name string, wait time.Duration, options []Option) (*t
 		return nil, engine.Invalidf("permits is %d; it must be from 1 to %d", t.permits, MaxPermits)
 	case t.read && t.permits != writePermits:
 		return nil, engine.Invalidf("a read lock cannot also have permits")
+	case t.weight < 1 || t.weight > t.permits:
+		return nil, engine.Invalidf("the weight is %d; it must be from 1 to the number of permits, which is %d", t.weight, t.permits)
 	case t.wait < 0:
 		return nil, engine.Invalidf("the wait is negative")
 	case t.read:
 		t.permits = readPermits
 	}
-	err := cmp.Or(checkNames(t.names), checkLease("the lease", t.lease))
-	if t.confirmsPush = t.owner != ""; t.confirmsPush && err == nil {
-		err = checkOwner(t.owner)
+	err := cmp.Or(checkNames(t.names), checkLease("the lease", t.lease), checkHoldID(t.holdID))
+	if t.owner != "" {
+		err = cmp.Or(err, checkOwner(t.owner))
+	}
+	if t.minHold != 0 {
+		err = cmp.Or(err, checkLease("the least time to hold", t.minHold))
 	}
 	if err != nil {
 		return nil, err
 	}
+	t.confirmsPush = t.owner != "" || t.minHold > 0
 	t.names, t.owner, t.wait = inOrder(t.names), cmp.Or(t.owner, t.ticket), min(t.wait, forever)
 	return t, nil
 }
@@ -115,6 +140,13 @@ func checkNames(names []string) error {
 }
 
 func checkOwner(owner string) error { return engine.CheckName("the owner", owner, MaxOwnerBytes) }
+
+func checkHoldID(id string) error {
+	if id == "" {
+		return nil
+	}
+	return engine.CheckName("the hold's id", id, MaxOwnerBytes)
+}
 
 func checkLease(what string, d time.Duration) error {
 	if d < MinLease || d > MaxLease {

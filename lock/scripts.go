@@ -37,7 +37,7 @@ type request struct {
 	shard  *shard
 	name   string
 	detail string // its second argument
-	queue  bool
+	letter byte   // for acquire.lua
 
 	// The engine's side sets these, even after the caller has left.
 	sentAt   instant
@@ -63,7 +63,7 @@ type scripts struct {
 
 	sweep *engine.Batcher[*shard, bool]
 	show  *engine.Batcher[query, State]
-	names *engine.Batcher[query, namesPage]
+	names *engine.Batcher[query, scanStep]
 }
 
 func newScripts(e *engine.Engine, config Config) scripts {
@@ -136,11 +136,7 @@ func appendElement(array []byte, text string) []byte {
 func acquireLetters(reqs []*request) string {
 	letters := make([]byte, 0, batchCapacity+1)
 	for _, req := range reqs {
-		if req.queue {
-			letters = append(letters, 'q')
-		} else {
-			letters = append(letters, 't')
-		}
+		letters = append(letters, req.letter)
 	}
 	first := reqs[0]
 	if first.checks = int64(now()) >= first.shard.checkedUntil.Load(); first.checks {

@@ -2,7 +2,6 @@ package lock
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
@@ -28,20 +27,27 @@ type State struct {
 	Holders []Entry
 	// Waiters are in the order in which they will be served.
 	Waiters []Entry
-	// More counts those past MaxShown.
+	// More counts those that are not listed.
 	More int
 }
+
+// IsFree reports whether nobody holds the lock or waits for it.
+func (s State) IsFree() bool { return len(s.Holders)+len(s.Waiters)+s.More == 0 }
 
 // Entry is a holder or a waiter.
 type Entry struct {
 	Owner string
 	Mode  Mode
-	// Permits is the size of a semaphore, and otherwise zero.
+	// Permits is the size of a semaphore as this owner gave it, and otherwise zero.
 	Permits int
+	// Weight is how many of them it takes if that is more than one, and otherwise zero.
+	Weight int
 	// Fence is zero for a waiter.
 	Fence int64
 	// ExpiresAfter is how long it stays if nothing more is heard from it.
 	ExpiresAfter time.Duration
+	// Released means that it has finished, and stays only for its MinHold.
+	Released bool
 }
 
 // Show returns who holds a lock and who waits for it.
@@ -49,29 +55,13 @@ func (l *Locker) Show(ctx context.Context, name string) (State, error) {
 	if err := checkNames([]string{name}); err != nil {
 		return State{}, err
 	}
-	s := l.shardOf(name)
-	state, err := l.scripts.show.Do(ctx, s.alone(engine.ReadOnly), query{s, []string{name, strconv.Itoa(MaxShown)}})
-	return state, named(name, err)
+	return l.show(ctx, name, MaxShown)
 }
 
-// Names returns, sorted, the locks that are in use or that expired a moment ago.
-// It reads them in small steps, so it is no snapshot.
-func (l *Locker) Names(ctx context.Context) ([]string, error) {
-	var names []string
-	for i := range l.shards {
-		s := &l.shards[i]
-		for cursor := "0"; ; {
-			page, err := l.scripts.names.Do(ctx, s.alone(engine.ReadOnly), query{s, []string{cursor}})
-			if err != nil {
-				return nil, err
-			}
-			names = append(names, page.names...)
-			if cursor = page.cursor; cursor == "0" {
-				break
-			}
-		}
-	}
-	return slices.Clip(inOrder(names)), nil
+func (l *Locker) show(ctx context.Context, name string, entries int) (State, error) {
+	s := l.shardOf(name)
+	state, err := l.scripts.show.Do(ctx, s.alone(engine.ReadOnly), query{s, []string{name, strconv.Itoa(entries)}})
+	return state, named(name, err)
 }
 
 // query is the request of a script that only reads.
@@ -103,19 +93,9 @@ func decodeState(reply []any) (State, error) {
 	more, _ := reply[0].(int64)
 	state := State{More: int(more)}
 	for _, item := range reply[1:] {
-		line, _ := item.(string)
-		values, ok := fourValues(line, "\t")
+		entry, ok := decodeEntry(item)
 		if !ok {
 			return State{}, engine.BadReply(reply)
-		}
-		entry := Entry{Owner: values[0], Fence: number(values[2]), ExpiresAfter: time.Duration(number(values[3])) * time.Millisecond}
-		switch permits := int(number(values[1])); permits {
-		case readPermits:
-			entry.Mode = ModeRead
-		case writePermits:
-			entry.Mode = ModeWrite
-		default:
-			entry.Mode, entry.Permits = ModeSemaphore, permits
 		}
 		if entry.Fence > 0 {
 			state.Holders = append(state.Holders, entry)
@@ -126,18 +106,28 @@ func decodeState(reply []any) (State, error) {
 	return state, nil
 }
 
-type namesPage struct {
-	cursor string
-	names  []string
-}
-
-func decodeNames(reply []any) (namesPage, error) {
-	texts := make([]string, len(reply))
-	for i, item := range reply {
-		var ok bool
-		if texts[i], ok = item.(string); !ok {
-			return namesPage{}, engine.BadReply(reply)
-		}
+func decodeEntry(reply any) (Entry, bool) {
+	values, _ := reply.([]any)
+	var permits, weight, fence, leftMS, leaseMS int64
+	numbers := []*int64{&permits, &weight, &fence, &leftMS, &leaseMS}
+	if len(values) != 1+len(numbers) {
+		return Entry{}, false
 	}
-	return namesPage{cursor: texts[0], names: texts[1:]}, nil
+	owner, ok := values[0].(string)
+	for i := 0; ok && i < len(numbers); i++ {
+		*numbers[i], ok = values[1+i].(int64)
+	}
+	entry := Entry{Owner: owner, Fence: fence, ExpiresAfter: time.Duration(leftMS) * time.Millisecond, Released: leaseMS == 0}
+	switch permits {
+	case readPermits:
+		entry.Mode = ModeRead
+	case writePermits:
+		entry.Mode = ModeWrite
+	default:
+		entry.Mode, entry.Permits = ModeSemaphore, int(permits)
+	}
+	if weight > 1 {
+		entry.Weight = int(weight)
+	}
+	return entry, ok
 }

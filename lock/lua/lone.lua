@@ -2,5 +2,6 @@
 -- holder's claim, which is "permits lease_ms ticket owner". Tabs part the values.
 return {
   STAMP = '1L\t%d\t%d\t', -- fence, renewed_ms
+  RECORD = '1L\t%d\t%d\t%d\t%d\t%s\t%s',
   PATTERN = '^1L\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t([^\t]*)\t(.+)$',
 }

@@ -26,6 +26,11 @@ function plain.lease(what, text)
   return check.integer(what, text, 100, 30 * 24 * 3600 * 1000)
 end
 
+function plain.hold_id_fault(text)
+  local _, fault = check.name('hold_id', text, 128)
+  return fault
+end
+
 -- Returns the code and first number of a script's reply.
 function plain.answer(reply)
   if type(reply) == 'number' then

@@ -1,10 +1,9 @@
 -- The rules of a lock: who holds it, who waits, and who is next.
 --
--- permits  1 for a writer, 0 for a reader, and otherwise a semaphore's size.
---          Owners hold a lock together only if they gave the same number.
--- ticket   the call that made an entry, which alone may take it back, and which
---          is woken. It starts with its process's channel. It is empty when the
---          owner is the ticket, and NO_TICKET when there is no such call.
+-- ticket  the call that made an entry, which alone may take it back, and which is
+--         woken. It starts with its process's channel. It is empty when the owner
+--         is the ticket, and NO_TICKET when there is no such call.
+local modes = require('lock.modes')
 local store = require('lock.store')
 
 local NO_TICKET = '-'
@@ -17,7 +16,7 @@ local key, now_us, now_ms, wakes
 
 function queue.open(shard_key, fields, time_us)
   key, now_us, now_ms, wakes = shard_key, time_us, math.floor(time_us / 1000), {}
-  store.open(key, fields)
+  store.open(key, fields, now_ms)
 end
 
 function queue.save(when_full)
@@ -65,7 +64,7 @@ local function remove(lock, entry)
     lock.next_up = entry.after
   end
   if entry.fence > 0 then
-    lock.holders = lock.holders - 1
+    lock.holders, lock.used = lock.holders - 1, lock.used - entry.weight
   else
     lock.waiters = lock.waiters - 1
   end
@@ -81,33 +80,26 @@ local function hold_until(lock, holder, deadline_ms)
   touch(lock, holder)
 end
 
-local function fits(lock, permits)
-  return lock.holders == 0 or permits == lock.permits and (permits == 0 or lock.holders < permits)
-end
-
 -- Makes the first waiter a holder. It keeps a waiter's deadline until it shows
 -- that it is alive, so dead waiters all run out together and not in turn.
 local function promote(lock, waiter)
   lock.fence = math.max(lock.fence + 1, now_us)
   lock.permits, lock.next_up = waiter.permits, waiter.after
-  lock.holders, lock.waiters = lock.holders + 1, lock.waiters - 1
+  lock.holders, lock.waiters, lock.used = lock.holders + 1, lock.waiters - 1, lock.used + waiter.weight
   waiter.fence = lock.fence
   hold_until(lock, waiter, waiter.deadline_ms)
 end
 
-local function wake(lock, holder)
-  if holder.ticket == NO_TICKET then
+-- Tells a call that its place has become a grant or, with no deadline, to ask again.
+local function wake(lock, entry, deadline_ms)
+  if entry.ticket == NO_TICKET then
     return
   end
-  local ticket = holder.ticket == '' and holder.owner or holder.ticket
+  local ticket = entry.ticket == '' and entry.owner or entry.ticket
   local channel = string.sub(ticket, 1, CHANNEL_LENGTH)
   local lines = wakes[channel] or {}
-  lines[#lines + 1] = string.format('%s\t%s\t%d\t%d', ticket, lock.name, holder.fence, holder.deadline_ms)
+  lines[#lines + 1] = string.format('%s\t%s\t%d\t%d', ticket, lock.name, entry.fence, deadline_ms or 0)
   wakes[channel] = lines
-end
-
-local function is_full_semaphore(lock)
-  return lock.permits > 1 and lock.holders >= lock.permits
 end
 
 local function drop_expired_holders(lock)
@@ -133,10 +125,10 @@ local function settle(lock)
       remove(lock, holder)
     elseif waiter and waiter.deadline_ms < now_ms then
       remove(lock, waiter)
-    elseif waiter and fits(lock, waiter.permits) then
+    elseif waiter and modes.fits(lock, waiter) then
       promote(lock, waiter)
-      wake(lock, waiter)
-    elseif is_full_semaphore(lock) and lock.check_ms < now_ms then
+      wake(lock, waiter, waiter.deadline_ms)
+    elseif holder and lock.check_ms < now_ms and modes.is_semaphore(lock) then
       drop_expired_holders(lock)
     else
       return true
@@ -156,49 +148,86 @@ local function find(lock, owner)
   return entry
 end
 
--- Grants the lock, or keeps the owner's place in the queue for queue_ms.
--- Answers 'ok' and the fence; or 'lock_busy', the time until an expiry could
--- change that (0 to ask again at once) and the place's deadline; or a refusal.
-function queue.acquire(lock, owner, permits, lease_ms, ticket, queue_ms)
-  local entry = find(lock, owner)
-  if entry and entry.permits ~= permits and entry.deadline_ms < now_ms then
-    remove(lock, entry) -- a place that has run out does not bind its owner to a mode
-    entry = nil
-  elseif entry and entry.permits ~= permits and entry.permits ~= 1 then
-    return 'lock_upgrade'
+-- An entry with no lease has been released, and only sits out its least time.
+local function is_released(entry)
+  return entry.lease_ms == 0
+end
+
+local function restart_lease(lock, holder, lease_ms)
+  -- One hold's short lease must not cut another's.
+  local is_shared = holder.holds ~= '' and require('lock.holds').are_several(holder)
+  holder.lease_ms = is_shared and math.max(holder.lease_ms, lease_ms) or lease_ms
+  hold_until(lock, holder, math.max(now_ms + holder.lease_ms, holder.kept_until_ms))
+end
+
+local function keep_place(lock, waiter, claim, queue_ms)
+  -- lease_ms also bounds the deadline, in case the clock steps back: see store.lua.
+  waiter.ticket, waiter.deadline_ms, waiter.lease_ms =
+    claim.ticket, now_ms + queue_ms, math.max(claim.lease_ms, queue_ms)
+  if claim.hold_id ~= '' or waiter.holds ~= '' then
+    require('lock.holds').await(waiter, claim)
   end
-  if entry and entry.fence == 0 and queue_ms > 0 then
-    entry.ticket, entry.deadline_ms = ticket, now_ms + queue_ms
-    touch(lock, entry)
+  touch(lock, waiter)
+end
+
+-- Answers a claim whose owner holds the lock.
+local function confirm(lock, holder, claim)
+  if claim.hold_id ~= '' or holder.holds ~= '' then
+    if not require('lock.holds').add(holder, claim, NO_TICKET) then
+      return 'overloaded'
+    end
+  elseif holder.ticket ~= claim.ticket then
+    holder.ticket = NO_TICKET -- two calls know of the grant, so neither may take it back
+  end
+  if claim.min_hold_ms > holder.min_hold_ms then -- so a retry does not start it again
+    holder.min_hold_ms, holder.kept_until_ms = claim.min_hold_ms, now_ms + claim.min_hold_ms
+  end
+  restart_lease(lock, holder, claim.lease_ms)
+  return 'ok', holder.fence
+end
+
+-- Grants the lock, or keeps the owner's place in the queue for queue_ms.
+--
+-- claim    permits, weight, lease_ms, min_hold_ms, ticket and hold_id
+-- Answers  'ok' and the fence; or 'lock_busy', the time until an expiry could change
+--          that (0 to ask again at once) and the place's deadline; or a refusal
+function queue.acquire(lock, owner, claim, queue_ms)
+  local entry = find(lock, owner)
+  if entry and is_released(entry) then
+    return 'lock_busy', 1 + entry.deadline_ms - now_ms
+  end
+  if entry and not modes.covers(entry, claim) then
+    if entry.deadline_ms >= now_ms then
+      return 'lock_upgrade'
+    end
+    remove(lock, entry) -- a place that has run out does not bind its owner to a mode
+  elseif entry and entry.fence == 0 and queue_ms > 0 then
+    keep_place(lock, entry, claim, queue_ms)
   end
   local settled = settle(lock)
   entry = store.entry(lock, owner)
 
   if not entry then
-    local is_free = lock.waiters == 0 and fits(lock, permits)
+    local is_free = lock.waiters == 0 and modes.fits(lock, claim)
     if is_free or queue_ms > 0 then
       if lock.holders + lock.waiters >= MAX_ENTRIES then
         return 'overloaded'
       end
-      entry = store.new_entry(owner, 0, now_ms + queue_ms, permits, lease_ms, ticket, '', '')
+      entry = store.new_entry(owner, claim.permits, claim.weight)
       append(lock, entry)
+      keep_place(lock, entry, claim, queue_ms)
     end
     if is_free then
       promote(lock, entry)
     end
   end
   if entry and entry.fence > 0 then
-    if entry.ticket ~= ticket then
-      entry.ticket = NO_TICKET -- two calls know of the grant, so neither may take it back
-    end
-    entry.lease_ms = lease_ms
-    hold_until(lock, entry, now_ms + lease_ms)
-    return 'ok', entry.fence
+    return confirm(lock, entry, claim)
   end
 
   local retry_ms = 0
   if settled then
-    retry_ms = 1 + (is_full_semaphore(lock) and lock.check_ms or store.entry(lock, lock.first).deadline_ms) - now_ms
+    retry_ms = 1 + (modes.is_semaphore(lock) and lock.check_ms or store.entry(lock, lock.first).deadline_ms) - now_ms
   end
   return 'lock_busy', retry_ms, entry and entry.deadline_ms
 end
@@ -206,10 +235,9 @@ end
 -- A lease_ms of 0 repeats the last one. Answers 'ok' and the fence, or 'lock_not_held'.
 function queue.renew(lock, owner, lease_ms)
   local entry = find(lock, owner)
-  local is_held = entry and entry.fence > 0
+  local is_held = entry and entry.fence > 0 and not is_released(entry)
   if is_held then
-    entry.lease_ms = lease_ms > 0 and lease_ms or entry.lease_ms
-    hold_until(lock, entry, now_ms + entry.lease_ms)
+    restart_lease(lock, entry, lease_ms > 0 and lease_ms or entry.lease_ms)
   end
   settle(lock)
   if is_held then
@@ -218,16 +246,63 @@ function queue.renew(lock, owner, lease_ms)
   return 'lock_not_held'
 end
 
--- Removes a holder or a waiter; with a ticket, only one that this call made.
+local function downgrade(lock, holder, mode)
+  lock.permits, lock.used = mode.permits, lock.used - holder.weight + mode.weight
+  holder.permits, holder.weight = mode.permits, mode.weight
+end
+
+local function sit_out_least_time(lock, holder)
+  holder.lease_ms, holder.holds = 0, ''
+  hold_until(lock, holder, holder.kept_until_ms)
+  local waiter = store.entry(lock, lock.next_up)
+  if waiter then
+    wake(lock, waiter) -- it was told to expect the end of the lease
+  end
+end
+
+-- Returns whether the entry had the hold.
+local function end_hold(lock, entry, hold_id, ticket)
+  local had_it, still_needed
+  if entry.holds == '' then
+    had_it = hold_id == '' and (not ticket or ticket == entry.ticket)
+  else
+    had_it, still_needed = require('lock.holds').drop(entry, hold_id, ticket)
+  end
+  if not had_it then
+    return false
+  end
+  local is_too_early = entry.kept_until_ms > now_ms
+  if still_needed then
+    if not is_too_early then
+      downgrade(lock, entry, still_needed)
+    end
+    touch(lock, entry)
+  elseif is_too_early and not ticket then -- no work ran under a grant that is taken back
+    sit_out_least_time(lock, entry)
+  else
+    remove(lock, entry)
+  end
+  return true
+end
+
+-- Ends a hold, or a wait for it; with a ticket, only one that this call made.
 -- Answers 'ok' or 'lock_not_held'.
-function queue.release(lock, owner, ticket)
+function queue.release(lock, owner, hold_id, ticket)
   local entry = find(lock, owner)
-  local is_meant = entry and (not ticket or ticket == entry.ticket)
-  if is_meant then
+  local has_ended = entry and not is_released(entry) and end_hold(lock, entry, hold_id, ticket)
+  settle(lock)
+  return has_ended and entry.fence > 0 and 'ok' or 'lock_not_held'
+end
+
+-- Removes a holder, whatever its holds and its least time. Answers 'ok' or 'lock_not_held'.
+function queue.evict(lock, owner)
+  local entry = find(lock, owner)
+  local is_held = entry and entry.fence > 0
+  if is_held then
     remove(lock, entry)
   end
   settle(lock)
-  return is_meant and entry.fence > 0 and 'ok' or 'lock_not_held'
+  return is_held and 'ok' or 'lock_not_held'
 end
 
 -- Drops what has expired, the owner's entry included. Returns whether anything had.

@@ -1,7 +1,11 @@
 -- Releases locks of one shard, and grants them to whoever is next.
 --
 -- KEYS   the shard
--- ARGV   n names, then n owners; "owner<tab>ticket" takes back what one call made
+-- ARGV   n names, then for each one of these, with tabs between the values:
+--          owner                          releases the hold that has no id
+--          owner release hold_id          releases that hold
+--          owner take_back hold_id ticket takes back what one call made
+--          owner break                    removes the holder, whatever it has
 -- Reply  now_us if each lock is now free; or lines as in batch.lua for the others
 local lone = require('lock.lone')
 
@@ -35,7 +39,11 @@ return function(keys, args, now_us)
       owners[i] = string.match(args[count + others[i]], '^[^\t]+')
     end
     reply = require('lock.batch')(key, args, now_us, others, owners, function(lock, owner, i)
-      return queue.release(lock, owner, string.match(args[count + i], '\t(.*)'))
+      local action, hold_id, ticket = string.match(args[count + i], '^[^\t]+\t?([^\t]*)\t?([^\t]*)\t?(.*)$')
+      if action == 'break' then
+        return queue.evict(lock, owner)
+      end
+      return queue.release(lock, owner, hold_id, action == 'take_back' and ticket)
     end, true)
   end
   if freed > 0 then

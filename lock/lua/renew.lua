@@ -5,8 +5,6 @@
 -- Reply  lines as in batch.lua, for every request
 local lone = require('lock.lone')
 
-local RECORD = lone.STAMP .. '%s\t%s\t%s\t%s'
-
 return function(keys, args, now_us)
   local key, count, now_ms = keys[1], #args / 2, math.floor(now_us / 1000)
   local records = redis.call('HMGET', key, unpack(args, 1, count))
@@ -17,7 +15,7 @@ return function(keys, args, now_us)
     if holder == owner and renewed_ms + lease_ms >= now_ms then
       lease_ms = new_lease_ms == '0' and lease_ms or new_lease_ms
       writes[#writes + 1] = args[i]
-      writes[#writes + 1] = string.format(RECORD, fence, now_ms, permits, lease_ms, ticket, owner)
+      writes[#writes + 1] = string.format(lone.RECORD, fence + 0, now_ms, permits + 0, lease_ms + 0, ticket, owner)
       lines[#lines + 1] = string.format('%d ok %s 0', i, fence)
     else
       others[#others + 1], owners[#owners + 1], leases_ms[i] = i, owner, new_lease_ms + 0

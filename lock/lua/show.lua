@@ -2,13 +2,13 @@
 --
 -- KEYS   the shard
 -- ARGV   the name, and how many entries to look at
--- Reply  {entries not looked at, then "owner permits fence ms_left" with tabs for
---        each}, or nil if the record is in an unknown format
+-- Reply  {entries not looked at, then {owner, permits, weight, fence, ms_left,
+--        lease_ms} for each}, or nil if the record is in an unknown format
 local store = require('lock.store')
 
 return function(keys, args, now_us)
   local name, limit, now_ms = args[1], args[2] + 0, math.floor(now_us / 1000)
-  store.open(keys[1], { name })
+  store.open(keys[1], { name }, now_ms)
   local lock = store.lock(name)
   if not lock then
     return nil
@@ -18,7 +18,8 @@ return function(keys, args, now_us)
   for _ = 1, math.min(total, limit) do
     local entry = store.entry(lock, owner)
     if entry.deadline_ms >= now_ms then
-      reply[#reply + 1] = string.format('%s\t%d\t%d\t%d', owner, entry.permits, entry.fence, entry.deadline_ms - now_ms)
+      reply[#reply + 1] =
+        { owner, entry.permits, entry.weight, entry.fence, entry.deadline_ms - now_ms, entry.lease_ms }
     end
     owner = entry.after
   end

@@ -4,20 +4,26 @@
 -- usual one. Otherwise it heads a doubly linked list, holders first and then
 -- waiters, with a field NAME<tab>OWNER for each. So no step's cost grows with
 -- the queue, and a call needs one key, which keeps it working while a slot moves.
+--
+-- Version 2 adds weights, least times and named holds. A lock is stored in it only
+-- once it uses one of them, so processes that know only version 1 can share the rest.
 local lone = require('lock.lone')
 
-local HEAD = '1Q\t%d\t%d\t%d\t%d\t%d\t%s\t%s\t%s'
-local HEAD_PATTERN = '^1Q\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t([^\t]*)\t([^\t]*)\t([^\t]*)$'
+local HEAD = '%dQ\t%d\t%d\t%d\t%d\t%d\t%s\t%s\t%s'
+local HEAD_PATTERN = '^([12])Q\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t([^\t]*)\t([^\t]*)\t([^\t]*)\t?(%d*)$'
 local ENTRY = '%d\t%d\t%d\t%d\t%s\t%s\t%s'
-local ENTRY_PATTERN = '^(%d+)\t(%d+)\t(%d+)\t(%d+)\t([^\t]*)\t([^\t]*)\t([^\t]*)$'
+local ENTRY_PATTERN = '^(%d+)\t(%d+)\t(%d+)\t(%d+)\t([^\t]*)\t([^\t]*)\t([^\t]*)(.*)$'
+local ENTRY_TAIL = '\t%d\t%d\t%d\t%s' -- in version 2
+local ENTRY_TAIL_PATTERN = '^\t(%d+)\t(%d+)\t(%d+)\t(.*)$'
 local MAX_UNPACK = 1000
+local MAX_CAPPED = 1000 -- entries of one lock in one call; later calls do the rest
 
 local store = {}
-local key, texts, locks
+local key, now_ms, texts, locks
 
 -- Starts work on a shard, and reads the fields that are sure to be needed.
-function store.open(shard_key, fields)
-  key, texts, locks = shard_key, {}, {}
+function store.open(shard_key, fields, time_ms)
+  key, now_ms, texts, locks = shard_key, time_ms, {}, {}
   local values = redis.call('HMGET', key, unpack(fields))
   for i = 1, #fields do
     texts[fields[i]] = values[i]
@@ -32,55 +38,91 @@ local function read(field)
   return text
 end
 
--- A fence of 0 marks a waiter. The empty string stands for no neighbour.
-function store.new_entry(owner, fence, deadline_ms, permits, lease_ms, ticket, before, after)
+function store.new_entry(owner, permits, weight)
   return {
     owner = owner,
-    fence = fence + 0,
-    deadline_ms = deadline_ms + 0,
-    permits = permits + 0,
-    lease_ms = lease_ms + 0,
-    ticket = ticket,
-    before = before,
-    after = after,
+    permits = permits,
+    weight = weight,
+    fence = 0, -- a waiter has none
+    deadline_ms = 0,
+    lease_ms = 0,
+    ticket = '',
+    before = '', -- the neighbours' owners, if any
+    after = '',
+    min_hold_ms = 0,
+    kept_until_ms = 0, -- the end of that least time
+    holds = '', -- see holds.lua
   }
 end
 
-local function new_lock(name, fence, permits, holders, waiters, check_ms, first, next_up, last)
-  return {
-    name = name,
-    fence = fence + 0, -- the last one given
-    permits = permits + 0, -- of its holders
-    holders = holders + 0,
-    waiters = waiters + 0,
-    check_ms = check_ms + 0, -- no holder's deadline is earlier
-    first = first,
-    next_up = next_up, -- the first waiter
-    last = last,
-    entries = {}, -- by owner; false for one that is known to be absent
-    touched = {}, -- the owners whose entries must be saved
-    steps = 0,
-    changed = false,
-    linked = false, -- whether Redis has its entries as fields
-  }
+local function needs_version_2(entry)
+  return entry.weight > 1 or entry.min_hold_ms > 0 or entry.holds ~= ''
+end
+
+-- A deadline that is further off than its own length shows that the clock has
+-- stepped back. How much real time has passed is unknown, so it starts again from now.
+local function cap_deadlines(lock, entry)
+  local kept_until_ms = math.min(entry.kept_until_ms, now_ms + entry.min_hold_ms)
+  local deadline_ms = math.min(entry.deadline_ms, math.max(now_ms + entry.lease_ms, kept_until_ms))
+  if deadline_ms < entry.deadline_ms or kept_until_ms < entry.kept_until_ms then
+    entry.deadline_ms, entry.kept_until_ms = deadline_ms, kept_until_ms
+    lock.check_ms = math.min(lock.check_ms, deadline_ms)
+    lock.touched[entry.owner], lock.changed, lock.saw_clock_step = true, true, true
+  end
+end
+
+local function decode_entry(lock, owner, fence, deadline_ms, permits, lease_ms, ticket, before, after, tail)
+  local entry = store.new_entry(owner, permits + 0, 1)
+  entry.fence, entry.deadline_ms, entry.lease_ms = fence + 0, deadline_ms + 0, lease_ms + 0
+  entry.ticket, entry.before, entry.after = ticket, before, after
+  if tail ~= '' then
+    local weight, min_hold_ms, kept_until_ms, holds = string.match(tail, ENTRY_TAIL_PATTERN)
+    entry.weight, entry.min_hold_ms, entry.kept_until_ms, entry.holds =
+      weight + 0, min_hold_ms + 0, kept_until_ms + 0, holds
+  end
+  if tail ~= '' or entry.deadline_ms > now_ms + entry.lease_ms then
+    cap_deadlines(lock, entry)
+  end
+  return entry
+end
+
+local function new_lock(name, version, fence, permits, holders, waiters, check_ms, first, next_up, last, used)
+  return version
+    and {
+      name = name,
+      version = version + 0,
+      fence = fence + 0, -- the last one given
+      permits = permits + 0, -- of its latest holder
+      holders = holders + 0,
+      used = (used == '' and holders or used) + 0, -- the holders' weights
+      waiters = waiters + 0,
+      check_ms = check_ms + 0, -- no holder's deadline is earlier
+      first = first,
+      next_up = next_up, -- the first waiter
+      last = last,
+      entries = {}, -- by owner; false for one that is known to be absent
+      touched = {}, -- the owners whose entries must be saved
+      steps = 0,
+      changed = false,
+      linked = false, -- whether Redis has its entries as fields
+    }
 end
 
 local function decode(name, text)
   if not text then
-    return new_lock(name, 0, 0, 0, 0, 0, '', '', '')
-  end
-  if string.sub(text, 1, 2) == '1Q' then
-    local lock = new_lock(name, string.match(text, HEAD_PATTERN))
-    lock.linked = true
-    return lock
+    return new_lock(name, 1, 0, 0, 0, 0, 0, '', '', '', 0)
   end
   local fence, renewed_ms, permits, lease_ms, ticket, owner = string.match(text, lone.PATTERN)
   if not fence then
-    return nil
+    local lock = new_lock(name, string.match(text, HEAD_PATTERN))
+    if lock then
+      lock.linked = true
+    end
+    return lock
   end
   local deadline_ms = renewed_ms + lease_ms
-  local lock = new_lock(name, fence, permits, 1, 0, deadline_ms, owner, '', owner)
-  lock.entries[owner] = store.new_entry(owner, fence, deadline_ms, permits, lease_ms, ticket, '', '')
+  local lock = new_lock(name, 1, fence, permits, 1, 0, deadline_ms, owner, '', owner, 1)
+  lock.entries[owner] = decode_entry(lock, owner, fence, deadline_ms, permits, lease_ms, ticket, '', '', '')
   lock.touched[owner] = true
   return lock
 end
@@ -95,52 +137,71 @@ function store.entry(lock, owner)
   local entry = lock.entries[owner]
   if entry == nil and lock.linked and owner ~= '' then
     local text = read(lock.name .. '\t' .. owner)
-    entry = text and store.new_entry(owner, string.match(text, ENTRY_PATTERN))
+    entry = text and decode_entry(lock, owner, string.match(text, ENTRY_PATTERN))
     lock.entries[owner] = entry
   end
   return entry
 end
 
+-- Reading an entry caps it. Capped together, dead waiters run out together and not in turn.
+local function cap_other_entries(lock)
+  local owner = lock.first
+  for _ = 1, math.min(lock.holders + lock.waiters, MAX_CAPPED) do
+    owner = store.entry(lock, owner).after
+  end
+end
+
+local function encode_lone(holder)
+  local renewed_ms = holder.deadline_ms - holder.lease_ms
+  return string.format(
+    lone.RECORD,
+    holder.fence,
+    renewed_ms,
+    holder.permits,
+    holder.lease_ms,
+    holder.ticket,
+    holder.owner
+  )
+end
+
+local function encode_entry(lock, e)
+  local text = string.format(ENTRY, e.fence, e.deadline_ms, e.permits, e.lease_ms, e.ticket, e.before, e.after)
+  if not needs_version_2(e) then
+    return text
+  end
+  lock.version = 2
+  return text .. string.format(ENTRY_TAIL, e.weight, e.min_hold_ms, e.kept_until_ms, e.holds)
+end
+
+local function encode_head(l)
+  local text =
+    string.format(HEAD, l.version, l.fence, l.permits, l.holders, l.waiters, l.check_ms, l.first, l.next_up, l.last)
+  return l.version == 1 and text or string.format('%s\t%d', text, l.used)
+end
+
 local function encode(lock, now_us, writes, deletes)
+  if lock.saw_clock_step then
+    cap_other_entries(lock)
+  end
   local only = lock.holders == 1 and lock.waiters == 0 and store.entry(lock, lock.first)
-  local is_lone = only and only.fence == lock.fence
+  local is_lone = only and only.fence == lock.fence and not needs_version_2(only)
   if is_lone then
     lock.touched[only.owner] = true
-    writes[#writes + 1] = lock.name
-    writes[#writes + 1] = string.format(
-      lone.STAMP .. '%d\t%d\t%s\t%s',
-      only.fence,
-      only.deadline_ms - only.lease_ms,
-      only.permits,
-      only.lease_ms,
-      only.ticket,
-      only.owner
-    )
-  elseif lock.first == '' and lock.fence < now_us then
-    deletes[#deletes + 1] = lock.name -- the clock now stands in for the last fence
-  else
-    writes[#writes + 1] = lock.name
-    writes[#writes + 1] = string.format(
-      HEAD,
-      lock.fence,
-      lock.permits,
-      lock.holders,
-      lock.waiters,
-      lock.check_ms,
-      lock.first,
-      lock.next_up,
-      lock.last
-    )
   end
   for owner in pairs(lock.touched) do
-    local e = lock.entries[owner]
-    if e and not is_lone then
+    local entry = lock.entries[owner]
+    if entry and not is_lone then
       writes[#writes + 1] = lock.name .. '\t' .. owner
-      writes[#writes + 1] =
-        string.format(ENTRY, e.fence, e.deadline_ms, e.permits, e.lease_ms, e.ticket, e.before, e.after)
+      writes[#writes + 1] = encode_entry(lock, entry)
     elseif lock.linked then
       deletes[#deletes + 1] = lock.name .. '\t' .. owner
     end
+  end
+  if lock.first == '' and lock.fence < now_us then
+    deletes[#deletes + 1] = lock.name -- the clock now stands in for the last fence
+  else
+    writes[#writes + 1] = lock.name
+    writes[#writes + 1] = is_lone and encode_lone(only) or encode_head(lock)
   end
 end
 

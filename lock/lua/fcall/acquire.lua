@@ -1,5 +1,6 @@
 -- KEYS   the name's shard
--- ARGV   name, owner, lease_ms, [mode: write, read or a number of permits], [queue_ms]
+-- ARGV   name, owner, lease_ms, [mode: write, read or a number of permits], [queue_ms],
+--        [pairs of weight, min_hold_ms or hold_id and its value]
 -- Reply  {'ok', fence}, {'lock_busy', retry_ms}, {'lock_upgrade'}, {'overloaded'},
 --        {'unavailable', [message]} or {'invalid', message}
 local plain = require('lock.plain')
@@ -20,12 +21,21 @@ local read_terms = require('shared.remember')(function(args)
     queue_ms, bad_queue = plain.lease('queue_ms, unless it is 0,', args[5])
   end
   local fault = bad_lease or bad_mode or bad_queue
-  return not fault and { claim = string.format('%d\t%d\t-\t', permits, lease_ms), queue_ms = queue_ms }, fault
+  return not fault and {
+    permits = permits,
+    claim = string.format('%d\t%d\t-\t', permits, lease_ms),
+    queue_ms = queue_ms,
+  },
+    fault
 end)
 
 return function(keys, args, now_us)
   local terms, bad_terms = read_terms(args, 3, math.min(#args, 5))
-  local fault = plain.fault(keys, args, 5) or bad_terms
+  local fault = plain.fault(keys, args, 11) or bad_terms
+  local tail = ''
+  if not fault and #args > 5 then
+    tail, fault = require('lock.options')(args, 6, terms.permits)
+  end
   if fault then
     return { 'invalid', fault }
   end
@@ -33,8 +43,10 @@ return function(keys, args, now_us)
   -- No process checks the server or sweeps for these callers, so some calls do.
   -- A server that has always been able to evict has no shards, and is always refused.
   local checks = now_us % CHECK_ONE_IN == 0 or redis.call('EXISTS', keys[1]) == 0
-  local letters = (terms.queue_ms > 0 and 'q' or 't') .. (checks and 'c' or '-')
-  local reply = require('lock.acquire')(keys, { args[1], terms.claim .. args[2], terms.queue_ms, letters }, now_us)
+  local letter = terms.queue_ms > 0 and 'q' or 't'
+  local letters = (tail == '' and letter or string.upper(letter)) .. (checks and 'c' or '-')
+  local reply =
+    require('lock.acquire')(keys, { args[1], terms.claim .. args[2] .. tail, terms.queue_ms, letters }, now_us)
   if type(reply) == 'table' then
     return { 'unavailable', 'Redis could evict a held lock: its maxmemory-policy is ' .. reply[1] }
   end

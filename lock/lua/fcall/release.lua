@@ -1,14 +1,15 @@
 -- KEYS   the name's shard
--- ARGV   name, owner
+-- ARGV   name, owner, [hold_id]
 -- Reply  {'ok'}, {'lock_not_held'}, {'unavailable'} or {'invalid', message}
 -- Flags  allow-oom
 local plain = require('lock.plain')
 
 return function(keys, args, now_us)
-  local fault = plain.fault(keys, args, 2)
+  local fault = plain.fault(keys, args, 3) or args[3] and plain.hold_id_fault(args[3])
   if fault then
     return { 'invalid', fault }
   end
-  local code = plain.answer(require('lock.release')(keys, args, now_us))
+  local detail = args[3] and args[2] .. '\trelease\t' .. args[3] or args[2]
+  local code = plain.answer(require('lock.release')(keys, { args[1], detail }, now_us))
   return { code }
 end
