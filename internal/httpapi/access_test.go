@@ -12,7 +12,7 @@ import (
 
 var (
 	openRoutes  = []string{"healthz", "readyz", "openapi", "console"}
-	adminRoutes = []string{"apply_sale", "delete_sale", "pause", "resume", "restock", "grant", "audit", "rebuild", "doctor"}
+	adminRoutes = []string{"apply_sale", "delete_sale", "pause", "resume", "restock", "grant", "audit", "rebuild", "doctor", "list_held_locks", "break_lock"}
 )
 
 // eachRoute sends every route a request that it would not act on, and reports who was turned away.

@@ -58,3 +58,40 @@ func TestLockModes(t *testing.T) {
 	in.expect("POST /v1/locks/release", both, 200, `{}`)
 	in.expect(acquire, `{"name":"b"}`, 200, `{}`)
 }
+
+func TestNestedHoldsOfOneOwner(t *testing.T) {
+	t.Parallel()
+	const release, outer, inner = "POST /v1/locks/release", `{"name":"doc","owner":"me"}`, `{"name":"doc","owner":"me","hold_id":"2"}`
+	in := start(t, Config{})
+	held := in.expect(acquire, `{"name":"doc","owner":"me","lease":"1h"}`, 200, `{}`)
+	for range 2 { // the repeat of a call whose answer was lost
+		in.expect(acquire, `{"name":"doc","owner":"me","hold_id":"2","mode":"read"}`, 200, held.text)
+	}
+	in.expect(acquire, `{"name":"doc","mode":"read"}`, 409, `{"code":"lock_busy"}`)
+	in.expect(release, outer, 200, `{}`)
+	in.expect(release, outer, 409, `{"code":"lock_not_held"}`)
+	in.expect("GET /v1/locks/show?name=doc", "", 200, `{"holders":[{"owner":"me","mode":"read"}]}`)
+	in.expect(acquire, `{"name":"doc"}`, 409, `{"code":"lock_busy"}`)
+	in.expect(release, inner, 200, `{}`)
+	in.expect(acquire, `{"name":"doc"}`, 200, `{}`)
+}
+
+func TestLockWeightsLeastTimesAndBreaking(t *testing.T) {
+	t.Parallel()
+	const holder = `{"name":"pool","owner":"me"}`
+	in := start(t, Config{})
+	in.expect(acquire, `{"name":"pool","owner":"me","permits":3,"weight":2,"min_hold":"1h"}`, 200, `{}`)
+	in.expect(acquire, `{"name":"other","lease":"1h"}`, 200, `{}`)
+	in.expect("POST /v1/locks/release", holder, 200, `{}`)
+	in.expect(acquire, `{"name":"pool","permits":3,"weight":2}`, 409, `{"code":"lock_busy"}`)
+	in.expect("GET /v1/locks/held?prefix=po", "", 200, `{"locks":[{"name":"pool","holders":[{"owner":"me","weight":2,"released":true}]}]}`)
+	in.expect("POST /v1/locks/break", holder, 200, `{}`)
+	in.expect(acquire, `{"name":"pool","permits":3,"weight":3}`, 200, `{}`)
+	in.expect("POST /v1/locks/break", holder, 409, `{"code":"lock_not_held"}`)
+
+	for _, bad := range []string{`"weight":2`, `"permits":3,"weight":0`, `"min_hold":"1ms"`, `"hold_id":"a\tb"`} {
+		in.expect(acquire, `{"name":"x",`+bad+`}`, 422, `{"code":"invalid"}`)
+	}
+	in.expect("POST /v1/locks/break", `{"name":"pool"}`, 422, `{"code":"invalid"}`)
+	in.expect("GET /v1/locks/held?cursor=x", "", 422, `{"code":"invalid"}`)
+}
