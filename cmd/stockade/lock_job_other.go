@@ -2,7 +2,59 @@
 
 package main
 
-import "syscall"
+import (
+	"errors"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
 
-// dieWithParent does nothing: only Linux offers it.
-func dieWithParent(*syscall.SysProcAttr) {}
+// family finds a job's processes: its group, and their descendants. An orphan
+// outside the group is found only if it was seen before its parent ended.
+type family struct {
+	mu   sync.Mutex
+	seen []process
+}
+
+func newFamily(*syscall.SysProcAttr) (*family, error) { return new(family), nil }
+
+func (f *family) members(command int) []process {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.seen = withDescendants(processTable(), func(p process) bool {
+		isCommand := p.pid == command && p.parent == syscall.Getpid()
+		return isCommand || p.group == command || slices.ContainsFunc(f.seen, p.is)
+	})
+	return slices.Clone(f.seen)
+}
+
+func (*family) awaitCommand(command int) (status syscall.WaitStatus) {
+	for {
+		if _, err := syscall.Wait4(command, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
+			return status
+		}
+	}
+}
+
+func (f *family) awaitRest(command int) {
+	for len(f.members(command)) > 0 {
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func processTable() (table []process) {
+	lines, _ := exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "lstart=").Output() // without ps, only the command is known
+	for line := range strings.Lines(string(lines)) {
+		if fields := strings.Fields(line); len(fields) > 3 {
+			pid, _ := strconv.Atoi(fields[0])
+			parent, _ := strconv.Atoi(fields[1])
+			group, _ := strconv.Atoi(fields[2])
+			table = append(table, process{pid: pid, parent: parent, group: group, started: strings.Join(fields[3:], " ")})
+		}
+	}
+	return table
+}

@@ -3,10 +3,10 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
-	"strings"
+	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -18,19 +18,36 @@ var passedSignals = []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIG
 // lockedJob is a command under a lock, with all that it has started. It has a
 // process group of its own, except at a terminal, which only ours may read.
 type lockedJob struct {
-	pid        int
-	atTerminal bool
+	pid          int
+	atTerminal   bool
+	family       *family
+	commandEnded atomic.Bool
 }
 
-func startJob(cmd *exec.Cmd) (lockedJob, error) {
+func startJob(cmd *exec.Cmd) (*lockedJob, error) {
 	atTerminal := inForeground()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !atTerminal}
-	dieWithParent(cmd.SysProcAttr)
-	if err := cmd.Start(); err != nil {
-		return lockedJob{}, err
+	family, err := newFamily(cmd.SysProcAttr)
+	if err != nil {
+		return nil, err
 	}
-	return lockedJob{pid: cmd.Process.Pid, atTerminal: atTerminal}, nil
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	return &lockedJob{pid: cmd.Process.Pid, atTerminal: atTerminal, family: family}, nil
 }
+
+func (j *lockedJob) awaitCommand() exitStatus {
+	status := j.family.awaitCommand(j.pid)
+	j.commandEnded.Store(true)
+	if status.Signaled() {
+		return killedBy(status.Signal())
+	}
+	return exitStatus(status.ExitStatus())
+}
+
+// awaitRest follows awaitCommand, and waits for what the command left running.
+func (j *lockedJob) awaitRest() { j.family.awaitRest(j.pid) }
 
 func inForeground() bool {
 	terminal, err := os.Open("/dev/tty")
@@ -42,46 +59,68 @@ func inForeground() bool {
 	return err == nil && group == syscall.Getpgrp()
 }
 
-func (j lockedJob) pass(received os.Signal) {
+func (j *lockedJob) pass(received os.Signal) {
 	if j.atTerminal && (received == unix.SIGINT || received == unix.SIGQUIT) {
 		return // the terminal has sent it to the command too
 	}
 	number, _ := received.(syscall.Signal)
-	signalAll(j.targets(), number)
+	j.signal(number)
 }
 
-func (j lockedJob) stop(exited <-chan struct{}, grace time.Duration) {
-	targets := j.targets()
-	signalAll(targets, unix.SIGTERM)
-	select {
-	case <-exited:
-	case <-time.After(grace):
-	}
-	signalAll(targets, unix.SIGKILL)
-}
-
-// targets names the job's processes as kill takes them.
-func (j lockedJob) targets() []int {
-	if !j.atTerminal {
-		return []int{-j.pid}
-	}
-	table, _ := exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=").Output() // without ps, only the command itself
-	children := map[int][]int{}
-	for line := range strings.Lines(string(table)) {
-		var pid, parent int
-		if _, err := fmt.Sscan(line, &pid, &parent); err == nil {
-			children[parent] = append(children[parent], pid)
+// stop returns when the whole job has ended.
+func (j *lockedJob) stop(ended <-chan struct{}, grace time.Duration) {
+	j.signal(unix.SIGTERM)
+	for pause := grace; ; pause = 50 * time.Millisecond { // again, for what was forked meanwhile
+		select {
+		case <-ended:
+			return
+		case <-time.After(pause):
+			j.signal(unix.SIGKILL)
 		}
 	}
-	family := []int{j.pid}
-	for i := 0; i < len(family); i++ {
-		family = append(family, children[family[i]]...)
-	}
-	return family
 }
 
-func signalAll(targets []int, number syscall.Signal) {
-	for _, target := range targets {
+// signal reaches each of the job's processes once.
+func (j *lockedJob) signal(number syscall.Signal) {
+	var targets []int
+	members := j.family.members(j.pid)
+	if len(members) == 0 && !j.commandEnded.Load() { // the table of processes cannot be read
+		group, _ := unix.Getpgid(j.pid)
+		members = []process{{pid: j.pid, group: group}}
+	}
+	for _, p := range members {
+		if p.group == j.pid {
+			targets = append(targets, -p.group) // which also reaches a process that is being forked
+		} else {
+			targets = append(targets, p.pid)
+		}
+	}
+	slices.Sort(targets)
+	for _, target := range slices.Compact(targets) {
 		_ = unix.Kill(target, number) // it may have just ended
 	}
+}
+
+// process is a row of the system's table of processes.
+type process struct {
+	pid, parent, group int
+	started            string // tells it from a later one with its pid
+}
+
+func (p process) is(other process) bool { return p.pid == other.pid && p.started == other.started }
+
+// withDescendants returns the processes that are roots, and all below them.
+func withDescendants(table []process, isRoot func(process) bool) (found []process) {
+	children := map[int][]process{}
+	for _, p := range table {
+		if isRoot(p) {
+			found = append(found, p)
+		} else {
+			children[p.parent] = append(children[p.parent], p)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].pid]...)
+	}
+	return found
 }

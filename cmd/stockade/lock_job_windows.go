@@ -10,18 +10,25 @@ import (
 var passedSignals = []os.Signal{os.Interrupt}
 
 // lockedJob is a command under a lock, with all that it has started.
-type lockedJob struct{ process *os.Process }
+type lockedJob struct{ cmd *exec.Cmd }
 
-func startJob(cmd *exec.Cmd) (lockedJob, error) {
-	err := cmd.Start()
-	return lockedJob{cmd.Process}, err
+func startJob(cmd *exec.Cmd) (*lockedJob, error) { return &lockedJob{cmd}, cmd.Start() }
+
+func (j *lockedJob) awaitCommand() exitStatus {
+	_ = j.cmd.Wait() // ProcessState says how it ended
+	return exitStatus(j.cmd.ProcessState.ExitCode())
 }
 
-// pass does nothing, because the console has sent Ctrl-C to the command too.
-func (lockedJob) pass(os.Signal) {}
+// awaitRest does nothing: on Windows the lock is held for the command alone.
+func (*lockedJob) awaitRest() {}
 
-func (j lockedJob) stop(<-chan struct{}, time.Duration) {
-	if exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(j.process.Pid)).Run() != nil {
-		_ = j.process.Kill() // it may have just ended
+// pass does nothing, because the console has sent Ctrl-C to the command too.
+func (*lockedJob) pass(os.Signal) {}
+
+// stop returns when the command has ended.
+func (j *lockedJob) stop(ended <-chan struct{}, _ time.Duration) {
+	if exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(j.cmd.Process.Pid)).Run() != nil {
+		_ = j.cmd.Process.Kill() // it may have just ended
 	}
+	<-ended
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -23,8 +24,10 @@ type lockRunCmd struct {
 
 	Wait    *time.Duration `placeholder:"DURATION" help:"Exit with 1 if the lock is still busy after this long; 0 only tries. Default: no limit."`
 	Lease   time.Duration  `default:"30s" help:"How long the lock outlives this process if it dies."`
+	MinHold time.Duration  `placeholder:"DURATION" help:"Keep the lock for at least this long, even after the command has ended. With --wait 0, a cron job runs once across machines."`
 	Read    bool           `help:"Share the lock with other readers."`
-	Permits int            `default:"1" help:"Let this many hold the lock at once."`
+	Permits int            `default:"1" help:"Make the lock a semaphore with this many permits."`
+	Weight  int            `default:"1" help:"Take this many of the permits."`
 	Also    []string       `placeholder:"NAME" sep:"none" help:"Take this lock too. May be repeated."`
 }
 
@@ -51,7 +54,7 @@ func (c *lockRunCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 
-	status, runErr := c.supervise(held, signals)
+	status, runErr := c.supervise(held, signals, a.logger(slog.LevelWarn))
 	if err := held.Release(ctx); err != nil {
 		a.report(err)
 		if errors.Is(err, lock.ErrLost) {
@@ -68,7 +71,7 @@ func (c *lockRunCmd) Run(ctx context.Context, a *app) error {
 func (c *lockRunCmd) acquire(ctx context.Context, locks *lock.Locker, signals <-chan os.Signal) (held *lock.Lock, err error) {
 	host, _ := os.Hostname() // it only helps whoever reads "lock show"
 	options := []lock.Option{
-		lock.Lease(c.Lease), lock.Permits(c.Permits), lock.Also(c.Also...),
+		lock.Lease(c.Lease), lock.MinHold(c.MinHold), lock.Permits(c.Permits), lock.Weight(c.Weight), lock.Also(c.Also...),
 		lock.Owner(fmt.Sprintf("%.64s:%d:%.10s", host, os.Getpid(), rand.Text())),
 	}
 	if c.Read {
@@ -98,8 +101,11 @@ func (c *lockRunCmd) acquire(ctx context.Context, locks *lock.Locker, signals <-
 	}
 }
 
-// supervise runs the command to its end, and brings that about if the lock is lost.
-func (c *lockRunCmd) supervise(held *lock.Lock, signals <-chan os.Signal) (exitStatus, error) {
+// slowToEnd is when a user is told why the lock outlasts the command.
+const slowToEnd = 5 * time.Second
+
+// supervise runs the command, and all that it starts, to the end. It brings that about if the lock is lost.
+func (c *lockRunCmd) supervise(held *lock.Lock, signals <-chan os.Signal, log *slog.Logger) (exitStatus, error) {
 	cmd := exec.Command(c.Command[0], c.Command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Env = append(os.Environ(), "STOCKADE_FENCE="+strconv.FormatInt(held.Fence(), 10))
@@ -110,10 +116,16 @@ func (c *lockRunCmd) supervise(held *lock.Lock, signals <-chan os.Signal) (exitS
 	if err != nil {
 		return 0, engine.Invalidf("%w", err)
 	}
-	exited := make(chan struct{})
+	var status exitStatus
+	ended := make(chan struct{})
 	go func() {
-		defer close(exited)
-		_ = cmd.Wait() // ProcessState says how it ended
+		defer close(ended)
+		status = job.awaitCommand()
+		notice := time.AfterFunc(slowToEnd, func() {
+			log.Warn("the command has ended, but the lock is held until the processes that it started end too")
+		})
+		defer notice.Stop()
+		job.awaitRest()
 	}()
 
 	for {
@@ -121,15 +133,11 @@ func (c *lockRunCmd) supervise(held *lock.Lock, signals <-chan os.Signal) (exitS
 		case received := <-signals:
 			job.pass(received)
 		case <-held.Context().Done():
-			// A tenth of the lease is left, so the command gets half of that to stop.
-			job.stop(exited, c.Lease/20)
-			<-exited
+			// A tenth of the lease is left, so the job gets half of that to stop.
+			job.stop(ended, c.Lease/20)
 			return 0, nil
-		case <-exited:
-			if status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-				return killedBy(status.Signal()), nil
-			}
-			return exitStatus(cmd.ProcessState.ExitCode()), nil
+		case <-ended:
+			return status, nil
 		}
 	}
 }

@@ -2,9 +2,13 @@ package main
 
 import (
 	"bufio"
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -92,10 +96,61 @@ func TestLockRunStopsEveryProcessWhenTheLockIsLost(t *testing.T) {
 	t.Parallel()
 	rdb, prefix := redistest.Shared(t)
 	link := redistest.StartProxy(t, rdb.Options().Addr)
-	shell := startLockedShell(t, link.URL(), prefix, "2s", `trap '' TERM; sleep 60 & echo ready; wait`)
+	shell := startLockedShell(t, link.URL(), prefix, "2s", `trap '' TERM; sleep 60 & (setsid sleep 60 2>/dev/null &); echo ready; wait`)
 	shell.awaitReady(t)
 	link.Cut()
 	shell.wantEnd(t, exitUnreachable, "the lock was lost")
+}
+
+func TestLockRunHoldsTheLockForAllThatItsCommandStarted(t *testing.T) {
+	t.Parallel()
+	// The worker goes on after TERM, until it can read from a FIFO.
+	const worker = `trap 'echo ready; read _ <"$1"; echo stopped; exit' TERM; echo ready; while :; do sleep 0.1; done 2>/dev/null`
+	for name, c := range map[string]struct {
+		script string
+		code   int
+	}{
+		"under a shell that dies": {`sh %s; true`, 143},
+		"in the background":       {`trap : TERM; sh %s & exit 5`, 5},
+		"in a session of its own": {`trap : TERM; setsid sh %s & exit 5`, 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if runtime.GOOS != "linux" && strings.Contains(c.script, "setsid") {
+				t.Skip("only Linux can adopt orphans")
+			}
+			url, prefix, folder := redistest.SharedURL(t), redistest.Prefix(), t.TempDir()
+			file, fifo := filepath.Join(folder, "worker.sh"), filepath.Join(folder, "fifo")
+			if err := errors.Join(os.WriteFile(file, []byte(worker), 0o600), syscall.Mkfifo(fifo, 0o600)); err != nil {
+				t.Fatal(err)
+			}
+			shell := startLockedShell(t, url, prefix, "1h", fmt.Sprintf(c.script, file+" "+fifo))
+			shell.awaitReady(t)
+			_ = shell.Process.Signal(syscall.SIGTERM)
+			shell.awaitReady(t)
+			rival := exec.Command("stockade", "--redis", url, "--prefix", prefix, "lock", "run", "job", "--wait", "300ms", "--", "true")
+			if said, _ := rival.CombinedOutput(); !strings.Contains(string(said), "the lock is busy") {
+				t.Errorf("a rival ran beside the worker: %q", said)
+			}
+			if err := os.WriteFile(fifo, []byte("\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			shell.wantEnd(t, c.code, "stopped")
+			startLockedShell(t, url, prefix, "1h", "echo next").wantEnd(t, 0, "next")
+		})
+	}
+}
+
+func TestLockRunDoesNotWaitForAChildThatItInherited(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	// The reader of the FIFO ends only after stockade has.
+	const script = `mkfifo "$1"; cat "$1" & exec stockade --redis "$2" --prefix "$3" lock run job -- echo ran >"$1"`
+	said, err := exec.CommandContext(ctx, "sh", "-c", script, "sh", filepath.Join(t.TempDir(), "fifo"), redistest.SharedURL(t), redistest.Prefix()).CombinedOutput()
+	if err != nil || string(said) != "ran\n" {
+		t.Errorf("got %q, %v", said, err)
+	}
 }
 
 func TestLockRunTakesItsCommandWithIt(t *testing.T) {
