@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"encoding/binary"
 	"iter"
 	"slices"
 	"time"
@@ -55,8 +56,8 @@ func logFlag(reqs []request) string {
 }
 
 func (r *request) scriptAtHome() *lua.Script {
-	if r.op == opTake && len(r.cells) == 1 {
-		return r.limiter.rules[0].inLua.take
+	if r.op == opTake && len(r.cells) == 1 && r.limiter.logs == 0 && r.limiter.rules[0].Ban == 0 {
+		return takeScript
 	}
 	return homeScript
 }
@@ -90,11 +91,11 @@ func encodeGroups(cmd *engine.Command, reqs []request) {
 	var like []request
 	count := 0
 	flush := func() {
-		cmd.Ref(&operationNames[like[0].op])
+		group := append(make([]byte, 0, 13), byte(like[0].op))
+		group = binary.BigEndian.AppendUint64(group, uint64(like[0].cost))
+		group = binary.BigEndian.AppendUint16(group, uint16(count))
 		cmd.Ref(like[0].terms)
-		cmd.Int(like[0].cost)
-		cmd.Int(int64(count))
-		cmd.Int(int64(len(like)))
+		cmd.Bytes(binary.BigEndian.AppendUint16(group, uint16(len(like))))
 	}
 	for run := range runs(reqs) {
 		if count > 0 && (len(run) != len(like) || !run[0].sameTerms(&like[0])) {
@@ -146,6 +147,10 @@ func decodeVerdicts(reply any, reqs []request, verdicts []verdict) error {
 func (v *verdict) readRules(req *request, values *packed, passedAfter int64) {
 	for i := range v.rules {
 		remaining, detail, resetUS := values.number(3*i+1), values.number(3*i+2), values.number(3*i+3)
+		banned := remaining < 0
+		if banned {
+			remaining = -1 - remaining
+		}
 		status := &v.rules[i]
 		status.Name, status.Remaining = req.limiter.rules[i].Name, remaining
 		status.ResetAfter = time.Duration(resetUS) * time.Microsecond
@@ -154,6 +159,9 @@ func (v *verdict) readRules(req *request, values *packed, passedAfter int64) {
 			v.detail = max(v.detail, detail)
 		case !v.passed:
 			status.RetryAfter, status.Never = time.Duration(max(detail, 0))*time.Microsecond, detail < 0
+			if status.Banned = banned; banned {
+				status.Remaining = 0
+			}
 		case req.op == opTake:
 			status.Remaining += passedAfter * req.cost
 		}

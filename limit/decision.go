@@ -2,7 +2,7 @@ package limit
 
 import "time"
 
-// Decision is the answer to a take or a peek.
+// Decision is the answer to a take, a peek or a charge.
 type Decision struct {
 	// Allowed says whether every rule had room.
 	Allowed bool
@@ -17,6 +17,8 @@ type Decision struct {
 	RefusedBy string
 	// Never means that the cost is more than that rule can ever allow.
 	Never bool
+	// Banned means that the take was refused, and that a rule's Ban holds.
+	Banned bool
 	// Replayed means that a take with this ID had passed before.
 	Replayed bool
 	// Outage is why Redis did not decide, when Config.OnOutage did.
@@ -36,6 +38,8 @@ type RuleStatus struct {
 	ResetAfter time.Duration
 	// Never means that the cost is more than its capacity.
 	Never bool
+	// Banned means that its Ban holds, or began with this refusal.
+	Banned bool
 }
 
 // Refunded is what Limiter.Refund did.
@@ -54,6 +58,7 @@ func summarise(allowed bool, rules []RuleStatus) Decision {
 	for i := range rules {
 		status := &rules[i]
 		d.Remaining, d.ResetAfter = min(d.Remaining, status.Remaining), max(d.ResetAfter, status.ResetAfter)
+		d.Banned = d.Banned || status.Banned
 		if !d.Never && (status.Never || status.RetryAfter > d.RetryAfter) {
 			d.RefusedBy, d.RetryAfter, d.Never = status.Name, status.RetryAfter, status.Never
 		}

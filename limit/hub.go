@@ -25,8 +25,12 @@ func outOfReach(err error) bool {
 
 // loanNeeded is how long the cell at an index must stay at the hub after the request.
 func (r *request) loanNeeded(cell int) time.Duration {
-	rules := r.limiter.rules
-	return max(rules[cell%len(rules)].memory(), shortestLoan)
+	rule := &r.limiter.rules[cell%len(r.limiter.rules)]
+	needed := max(rule.memory(), rule.Ban, shortestLoan)
+	if r.op == opCharge || r.op == opChargeOnce {
+		needed += rule.repayment(r.cost)
+	}
+	return needed
 }
 
 // borrow asks the homes of the wanted cells for loans, for the next attempt to carry.

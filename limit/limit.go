@@ -141,7 +141,7 @@ func (l *Limiter) decide(ctx context.Context, op operation, key string, cost int
 	if err != nil {
 		return Decision{}, err
 	}
-	if l.onOutage != Fail {
+	if l.onOutage != Fail && op != opCharge {
 		return l.decideOrFallBack(ctx, &req)
 	}
 	answer, err := l.service.run(ctx, &req)
@@ -151,9 +151,21 @@ func (l *Limiter) decide(ctx context.Context, op operation, key string, cost int
 	return answer.decision(), nil
 }
 
+// Charge counts units that were already used, such as the tokens of an answer,
+// whether or not the rules have room. Later takes are refused until a token bucket
+// has refilled the debt, or another rule's window has passed. The Decision is
+// always Allowed. With an ID, a charge is safe to repeat and can be refunded.
+// OnOutage does not apply: if Redis cannot count the units, that is an error.
+func (l *Limiter) Charge(ctx context.Context, key string, units int64, options ...Option) (Decision, error) {
+	if units < 1 || units > MaxLimit {
+		return Decision{}, engine.Invalidf("the charge is %d; it must be from 1 to %d", units, int64(MaxLimit))
+	}
+	return l.decide(ctx, opCharge, key, units, options)
+}
+
 // Wait takes cost as soon as it fits. If it never can, or not before the
 // context's deadline, Wait returns the refusal and ErrLimited at once. Waiters
-// are not served in order.
+// are not served in order, and finding no room begins a rule's Ban as in Take.
 func (l *Limiter) Wait(ctx context.Context, key string, cost int64, options ...Option) (Decision, error) {
 	for refusals := 0; ; refusals++ {
 		decision, err := l.Take(ctx, key, cost, options...)
@@ -181,8 +193,8 @@ func (l *Limiter) Wait(ctx context.Context, key string, cost int64, options ...O
 	}
 }
 
-// Reset forgets what a key has taken. A rule with a Key of its own counts for
-// everyone, so it is reset only if that is the key given here or by RuleKey.
+// Reset forgets what a key has taken, and lifts its bans. A rule with a Key of its own
+// counts for everyone, so it is reset only if that is the key given here or by RuleKey.
 func (l *Limiter) Reset(ctx context.Context, key string, options ...Option) error {
 	rules := slices.DeleteFunc(slices.Clone(l.rules), func(r rule) bool {
 		return r.Key != "" && r.Key != key && !slices.ContainsFunc(options, func(o Option) bool { return o.rule == r.Name })
@@ -207,12 +219,12 @@ func (l *Limiter) Refund(ctx context.Context, key, id string, units int64, optio
 	if units < 0 {
 		return Refunded{}, engine.Invalidf("a refund of %d units is negative", units)
 	}
-	if units == All {
-		units = -1 // as receipts.lua has it
-	}
 	req, err := l.newRequest(opRefund, key, units, append(slices.Clip(options), ID(id)))
 	if err != nil {
 		return Refunded{}, err
+	}
+	if units == All {
+		req.cost = wholeTake
 	}
 	answer, err := l.service.run(ctx, &req)
 	if err != nil {

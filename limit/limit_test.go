@@ -116,9 +116,6 @@ func TestAFullStateWithoutItsTTLRecovers(t *testing.T) {
 		f.take(l, "k", 10)
 		equal(f, "had a TTL", must(f.rdb.Persist(f.Context(), key).Result()), true)
 		f.advance(time.Minute)
-		if rule.Algorithm == limit.SlidingWindow {
-			f.advance(6 * time.Second) // its weight fades over the next window
-		}
 		equal(f, "allowed", f.take(l, "k", 1).Allowed, true)
 		equal(f, "has a TTL again", must(f.rdb.PTTL(f.Context(), key).Result()) > 0, true)
 	})

@@ -17,8 +17,9 @@ type localLimits struct {
 }
 
 type localWindow struct {
-	used int64
-	ends time.Time
+	used   int64
+	ends   time.Time
+	banned bool // until it ends
 }
 
 // decide fills in the statuses, and charges a take if all rules have room.
@@ -44,9 +45,14 @@ func (l *localLimits) decide(req *request, statuses []RuleStatus, now time.Time)
 		if !known && len(l.windows) >= maxLocalWindows {
 			w = localWindow{used: r.Capacity(), ends: now.Add(outageRetry)}
 		}
-		windows[i] = w
+		hasRoom := req.cost <= r.Capacity()-w.used
+		if known && !hasRoom && r.Ban > 0 && !w.banned && req.op != opPeek {
+			w = localWindow{used: r.Capacity(), ends: now.Add(max(r.Ban, w.ends.Sub(now))), banned: true}
+			l.windows[req.cells[i]] = w
+		}
+		windows[i], status.Banned = w, w.banned
 		status.Remaining, status.ResetAfter = max(r.Capacity()-w.used, 0), w.ends.Sub(now)
-		if req.cost > status.Remaining {
+		if !hasRoom {
 			allowed, status.RetryAfter = false, status.ResetAfter
 		}
 	}

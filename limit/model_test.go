@@ -24,7 +24,7 @@ func times(a, b, over int64) *big.Rat { return new(big.Rat).Mul(big.NewRat(a, ov
 
 func (m *model) used(now int64) *big.Rat {
 	window := m.rule.Window.Microseconds()
-	var begins, current, previous int64
+	var begins, current, previous, grain, earlierGrain int64
 	level := new(big.Rat)
 	for _, take := range append(slices.Clip(m.takes), modelTake{at: now}) {
 		switch m.rule.Algorithm {
@@ -44,9 +44,13 @@ func (m *model) used(now int64) *big.Rat {
 				begins, current, previous = take.at, 0, 0
 			} else if take.at >= begins+window {
 				begins, current, previous = begins+window, 0, current
+				earlierGrain = grain
 			}
-			if current+previous == 0 {
-				begins = take.at
+			if current+stillCounted(previous, earlierGrain, begins+window-take.at, window) == 0 {
+				begins, previous = take.at, 0
+			}
+			if current == 0 || take.cost < grain {
+				grain = take.cost
 			}
 		case limit.SlidingLog:
 			if take.at <= now-window {
@@ -55,7 +59,22 @@ func (m *model) used(now int64) *big.Rat {
 		}
 		current += take.cost
 	}
-	return level.Add(level, big.NewRat(current, 1)).Add(level, times(previous, begins+window-now, window))
+	return level.Add(level, big.NewRat(current+stillCounted(previous, earlierGrain, begins+window-now, window), 1))
+}
+
+// stillCounted spreads the previous window's units evenly in takes of a size, the first at its
+// start, and returns those that are within its last overlap.
+func stillCounted(previous, size, overlap, window int64) int64 {
+	if previous == 0 {
+		return 0
+	}
+	takes := times(previous, overlap, window)
+	takes.Quo(takes, big.NewRat(size, 1))
+	whole := new(big.Int).Div(takes.Num(), takes.Denom()).Int64()
+	if takes.IsInt() {
+		whole--
+	}
+	return whole * size
 }
 
 func (m *model) remaining(now int64) int64 {

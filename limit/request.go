@@ -11,18 +11,21 @@ import (
 	"github.com/stockade-go/stockade/internal/engine"
 )
 
+// operation has the numbers that group.lua knows.
 type operation uint8
 
 const (
-	opTake operation = iota
+	opTake operation = iota + 1
 	opTakeOnce
 	opPeek
 	opReset
 	opRefund
+	opCharge
+	opChargeOnce
 )
 
-// operationNames are those that decide.lua knows.
-var operationNames = [...]string{opTake: "take", opTakeOnce: "take_once", opPeek: "peek", opReset: "reset", opRefund: "refund"}
+// wholeTake is receipts.ALL.
+const wholeTake = 1 << 53
 
 // request is one call on a Limiter. It is copied into a batch, so its size shows in the speed.
 type request struct {
@@ -53,6 +56,8 @@ func (l *Limiter) newRequest(op operation, key string, cost int64, options []Opt
 		id, cellCount = colonEscaper.Replace(id)+":", 2*cellCount
 		if op == opTake {
 			req.op = opTakeOnce
+		} else if op == opCharge {
+			req.op = opChargeOnce
 		}
 	}
 	req.cells = make([]string, cellCount)
@@ -117,11 +122,11 @@ func (l *Limiter) termsAt(now time.Time) *string {
 func (r *request) call(key string, rulesWeight int) engine.Call {
 	call := engine.Call{Key: key, Weight: rulesWeight + len(r.cells) - len(r.limiter.rules), Effect: engine.Idempotent}
 	switch r.op {
-	case opTake:
+	case opTake, opCharge:
 		call.Effect = engine.Once
 	case opPeek:
 		call.Effect = engine.ReadOnly
-	case opTakeOnce, opReset, opRefund:
+	case opTakeOnce, opChargeOnce, opReset, opRefund:
 	}
 	return call
 }

@@ -45,7 +45,8 @@ const (
 // Rule is one limit, such as 10 a minute.
 type Rule struct {
 	// Name is required. Whatever uses the same name and key shares one count, in
-	// any process, and the other fields may change without losing it.
+	// any process, and the other fields may change without losing it. Rules that
+	// are meant to count apart need different names.
 	Name string
 	// Algorithm is TokenBucket by default, or FixedWindow with a Calendar.
 	Algorithm Algorithm
@@ -61,13 +62,16 @@ type Rule struct {
 	Zone string
 	// Key, if set, is used in place of the call's key, so all callers share the count.
 	Key string
+	// Ban, if set, refuses the key for this long once a take has found no room
+	// under this rule. Refusals meanwhile do not lengthen it, and Reset lifts it.
+	Ban time.Duration
 }
 
 // rule is a Rule that has been checked, with its defaults filled in.
 type rule struct {
 	Rule
 
-	inLua   *luaAlgorithm
+	letter  byte
 	zone    *time.Location
 	keyPart string // of its Redis keys
 }
@@ -91,7 +95,7 @@ func (r *rule) complete() (err error) {
 		r.Algorithm = cmp.Or(r.Algorithm, FixedWindow)
 	}
 	r.Algorithm = cmp.Or(r.Algorithm, TokenBucket)
-	if r.inLua = algorithms[r.Algorithm]; r.inLua == nil {
+	if r.letter = letters[r.Algorithm]; r.letter == 0 {
 		return fmt.Errorf("unknown algorithm %q; use %s, %s, %s or %s", r.Algorithm, TokenBucket, FixedWindow, SlidingWindow, SlidingLog)
 	}
 	switch {
@@ -101,6 +105,8 @@ func (r *rule) complete() (err error) {
 		return fmt.Errorf("the burst is %d; it must be from 1 to %d", r.Burst, int64(MaxLimit))
 	case r.Burst != 0 && r.Burst != r.Limit && r.Algorithm != TokenBucket:
 		return fmt.Errorf("%s has no burst; only %s does", r.Algorithm, TokenBucket)
+	case r.Ban < 0 || r.Ban > MaxWindow || r.Ban%time.Millisecond != 0:
+		return fmt.Errorf("the ban is %v; it must be whole milliseconds, up to 366 days", r.Ban)
 	case r.Calendar != "":
 		r.zone, err = r.checkCalendar()
 		return err
@@ -139,15 +145,24 @@ func (r *rule) memory() time.Duration {
 	return refill + refill/500 + time.Millisecond // a full log dates takes a little late
 }
 
-// appendTerms adds the rule as batch.lua reads it, for a call made at now.
+// repayment is how long a token bucket takes to refill so many units, which a charge can put past its memory.
+func (r *rule) repayment(units int64) time.Duration {
+	if r.Algorithm != TokenBucket {
+		return 0
+	}
+	seconds := r.Window.Seconds() * float64(units) / float64(max(r.Limit, 1))
+	return time.Duration(min(seconds, maxRefill.Seconds()) * float64(time.Second))
+}
+
+// appendTerms adds the rule as terms.lua reads it, for a call made at now.
 func (r *rule) appendTerms(terms []byte, now time.Time) []byte {
 	window, endsUS := r.Window, int64(0)
 	if r.Calendar != "" {
 		begins, ends := r.Calendar.around(now.In(r.zone))
 		window, endsUS = ends.Sub(begins), ends.UnixMicro()
 	}
-	terms = append(terms, r.inLua.letter)
-	for _, number := range [...]int64{r.Limit, window.Microseconds(), r.Capacity(), endsUS} {
+	terms = append(terms, r.letter)
+	for _, number := range [...]int64{r.Limit, window.Microseconds(), r.Capacity(), endsUS, r.Ban.Microseconds()} {
 		terms = binary.BigEndian.AppendUint64(terms, uint64(number))
 	}
 	return terms

@@ -18,23 +18,14 @@ var luaFiles embed.FS
 var (
 	scripts     = lua.NewPackage("limit", luaFiles)
 	homeScript  = scripts.Script("at_home")
+	takeScript  = scripts.Script("take")
 	hubScript   = scripts.Script("at_hub")
 	lendScript  = scripts.Script("lend")
 	countScript = scripts.Script("count")
 )
 
-// luaAlgorithm is how the scripts know an Algorithm.
-type luaAlgorithm struct {
-	letter byte
-	take   *lua.Script // for takes with one rule and no id
-}
-
-var algorithms = map[Algorithm]*luaAlgorithm{
-	TokenBucket:   {'b', scripts.Script("take.token_bucket")},
-	FixedWindow:   {'f', scripts.Script("take.fixed_window")},
-	SlidingWindow: {'w', scripts.Script("take.sliding_window")},
-	SlidingLog:    {'l', homeScript},
-}
+// letters is how the scripts know each Algorithm.
+var letters = map[Algorithm]byte{TokenBucket: 'b', FixedWindow: 'f', SlidingWindow: 'w', SlidingLog: 'l'}
 
 // service is what all limiters and counters of one Client share, so that they
 // cost little to make and their calls travel together.

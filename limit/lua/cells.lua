@@ -1,21 +1,25 @@
 -- The values that one script call works on. A cell is a rule's state for one
 -- key, or the receipt of a take. Each is read once and written at most once.
 local record = require('limit.record')
-local ceil = math.ceil
+local ceil, read = math.ceil, record.read
 
 local cells = {}
 
 local names, stored, now
-local states -- by name: what this call has made of a cell
-local changed, changed_count
+local states -- by name: the cells that this call has opened under a rule
+local put_texts, put_expiries -- by name: the cells that it has replaced; false for deleted
+local changed, changed_count -- their names in order, and true for each name
+
+-- Making a state's table costs as much as deciding on it, so a Function reuses them.
+local pool, pool_used = {}, 0
 
 -- Starts from the stored text of each named cell, false where there is none.
 function cells.begin(cell_names, texts, now_us)
   names, stored, now = cell_names, texts, now_us
-  states, changed, changed_count = {}, {}, 0
+  states, put_texts, put_expiries, changed, changed_count, pool_used = {}, {}, {}, {}, 0, 0
 end
 
--- Returns the microseconds until a cost fits, or -1 if it never can.
+-- Returns the microseconds until the count has room for a cost, or -1 if it never can.
 local function wait(state, cost)
   local rule = state.rule
   if cost <= state.free then
@@ -27,92 +31,100 @@ local function wait(state, cost)
 end
 cells.wait = wait
 
--- Returns a state's text, and for how many microseconds it matters.
-local function encode(state)
-  local rule = state.rule
-  if not rule then
-    return state.text, state.life
+local function note_change(name)
+  if not changed[name] then
+    changed_count = changed_count + 1
+    changed[changed_count], changed[name] = name, true
   end
-  return record.write(state, rule, now + state.life), state.life
+end
+
+-- Has a state written. Its `life` is then the microseconds until its count is empty.
+local function keep(state)
+  if not state.life then
+    note_change(state.name)
+  end
+  state.life, state.stale = wait(state, state.rule.capacity), false
+end
+cells.keep = keep
+
+-- Adds a cost so many times, whether or not there is room. Returns the units that it added.
+function cells.charge(state, cost, times)
+  local rule, units = state.rule, cost * times
+  if units > state.free and state.used + units > rule.max_used then
+    units = math.max(rule.max_used - state.used, 0)
+  end
+  if units > 0 and rule.algorithm.charge then
+    rule.algorithm.charge(state, rule, units, now, cost)
+  end
+  state.used, state.free = state.used + units, state.free - units
+  keep(state)
+  return units
 end
 
 function cells.name(index)
   return names[index]
 end
 
--- Returns the text of the cell at an index, or nil.
-function cells.text(index)
-  local state = states[names[index]]
+-- Returns the text of a changed cell and when it expires, or nothing to delete it.
+local function encode(name)
+  local state = states[name]
   if state and state.life then
-    return state.life > 0 and encode(state) or nil
+    return record.write(state, now)
+  end
+  return put_texts[name] or nil, put_expiries[name]
+end
+
+-- Returns the text of the cell at an index, or nil.
+local function text_of(index)
+  if changed[names[index]] then
+    return (encode(names[index]))
   end
   return stored[index] or nil
+end
+cells.text = text_of
+
+-- Replaces the cell at an index with a text, or with nil deletes it.
+function cells.put(index, text, expires)
+  local name = names[index]
+  states[name], put_texts[name], put_expiries[name] = nil, text or false, expires
+  note_change(name)
 end
 
 -- Returns the state of the cell at an index under a rule, as of now; or nil and
 -- an obstacle.
 function cells.open(index, rule)
-  local name, text = names[index], stored[index]
+  local name = names[index]
   local earlier = states[name]
-  if earlier then
-    if earlier.rule == rule then
-      return earlier
-    end
-    text = cells.text(index)
+  if earlier and earlier.rule == rule then
+    return earlier
+  elseif earlier and earlier.life then
+    cells.put(index, encode(name)) -- another rule reads what this one made of it
   end
+  local text = text_of(index)
 
-  -- All fields at once, as a table that grows is rehashed.
-  local state = {
-    name = name,
-    rule = rule,
-    used = 0,
-    at = 0,
-    extra = 0,
-    free = 0,
-    epoch = '',
-    log = '',
-    far = false,
-    life = false,
-    expires = 0,
-  }
-  state.expires = record.read(state, name, text, rule, now)
-  if not state.expires then
+  pool_used = pool_used + 1
+  local state = pool[pool_used] or record.new_state()
+  pool[pool_used], state.name, state.rule, state.life = state, name, rule, false
+  if not read(state, name, text, rule, now) then
     return nil, record.obstacle(text)
-  end
-  if earlier and earlier.life then
-    state.life = earlier.life
   end
   states[name] = state
   return state
-end
-
--- Has a state written, to be kept for `life` microseconds; 0 deletes it.
-local function keep(state, life)
-  if not state.life then
-    changed_count = changed_count + 1
-    changed[changed_count] = state.name
-  end
-  state.life = life
-end
-cells.keep = keep
-
--- Replaces the cell at an index with a text.
-function cells.put(index, text, life)
-  local name = names[index]
-  local state = { name = name, text = text, life = states[name] and states[name].life }
-  states[name] = state
-  keep(state, life)
 end
 
 -- Calls write(name, text, life_ms) for each changed cell; text is nil to delete it.
 -- A long log that was left in its key is updated there.
 function cells.flush(write)
   for i = 1, changed_count do
-    local state = states[changed[i]]
-    if not (state.far and require('limit.long_log').update(state, state.rule, now + state.life, now)) then
-      local text, life = encode(state)
-      write(state.name, life > 0 and text or nil, ceil(life / 1000))
+    local name = changed[i]
+    local state = states[name]
+    if not (state and state.life and state.far and require('limit.long_log').update(state, now)) then
+      local text, expires = encode(name)
+      write(name, text, text and ceil((expires - now) / 1000))
     end
+  end
+  for i = 1, pool_used do
+    pool[i].log = '' -- it can be large
   end
 end
 

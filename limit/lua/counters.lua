@@ -1,5 +1,6 @@
 -- Counters. Each is a hash. Its field "value" is "1" and four big-endian numbers:
 -- the value's two parts (see int64.lua), when it ends or 0, and its generation.
+-- One that ends also has the field "ttl": "1t" and its whole life in microseconds.
 -- Each add with an id has the field "GENERATION:ID", with "EXPIRES_US,DELTA,VALUE".
 --
 -- Operations return a code, the value's two parts, and the microseconds until the
@@ -12,7 +13,8 @@ local HIGH_BIAS = 1e10 -- keeps the stored part positive
 
 local counters = {}
 
-local opened, count -- by key, and by the order of opening
+local opened, count -- by key, and how many
+local pool = {} -- the same in order; a Function reuses these tables
 
 function counters.begin()
   opened, count = {}, 0
@@ -22,7 +24,12 @@ end
 -- the old ids are told apart by their generation, and swept.
 local function clear(counter)
   counter.high, counter.low, counter.ends, counter.generation = 0, 0, 0, (counter.generation + 1) % 2 ^ 32
-  counter.status, counter.ids, counter.cleared = 'absent', nil, counter.stored
+  counter.status, counter.ids, counter.cleared = 'absent', false, counter.stored
+end
+
+-- Has room for all fields at once, as a table that grows is rehashed.
+local function new_counter()
+  return { key = '', stored = '', status = '', high = 0, low = 0, ends = 0, generation = 0, ttl = 0, ids = false }
 end
 
 -- Returns nil if the key holds something else.
@@ -40,20 +47,15 @@ local function open(key, now)
   if version ~= VERSION then
     return nil
   end
-  counter = {
-    key = key,
-    stored = text,
-    status = text and 'unchanged' or 'absent',
-    high = high - HIGH_BIAS,
-    low = low,
-    ends = ends,
-    generation = generation,
-  }
+  count = count + 1
+  counter = pool[count] or new_counter()
+  pool[count], opened[key] = counter, counter
+  counter.key, counter.stored, counter.status = key, text, text and 'unchanged' or 'absent'
+  counter.high, counter.low, counter.ends, counter.generation = high - HIGH_BIAS, low, ends, generation
+  counter.ttl, counter.ids, counter.cleared = false, false, false
   if ends > 0 and ends <= now then
     clear(counter)
   end
-  count = count + 1
-  opened[key], opened[count] = counter, counter
   return counter
 end
 
@@ -77,8 +79,22 @@ local function earlier_add(counter, id, now)
   end
 end
 
+-- More time left than the counter's whole life means that the clock has stepped back.
+local function follow_clock(counter, now)
+  if counter.status == 'unchanged' then
+    local ttl = string.match(call('HGET', counter.key, 'ttl') or '', '^1t(%d+)$')
+    if ttl and counter.ends > now + ttl then
+      counter.ends, counter.ttl, counter.status = now + ttl, ttl + 0, 'changed'
+    end
+  end
+end
+
 function counters.get(key, now)
-  return answer('ok', open(key, now), now)
+  local counter = open(key, now)
+  if counter and counter.ends > 0 then
+    follow_clock(counter, now)
+  end
+  return answer('ok', counter, now)
 end
 
 function counters.reset(key, now)
@@ -106,6 +122,9 @@ function counters.add(key, now, terms, id)
   if not counter then
     return answer()
   end
+  if counter.ends > now + terms.ttl then
+    follow_clock(counter, now)
+  end
   local delta = id ~= '' and int64.format(terms.high, terms.low)
   if delta then
     local earlier_delta, value = earlier_add(counter, id, now)
@@ -126,7 +145,7 @@ function counters.add(key, now, terms, id)
     return answer('out_of_bounds', counter, now)
   end
   if counter.status == 'absent' and terms.ttl > 0 then
-    counter.ends = now + terms.ttl
+    counter.ends, counter.ttl = now + terms.ttl, terms.ttl
   end
   counter.high, counter.low, counter.status = high, low, 'changed'
   if delta then
@@ -145,22 +164,29 @@ local function write_ids(counter, now)
   call('HSET', counter.key, unpack(fields))
   if counter.stored then
     require('limit.sweep')(counter.key, #fields / 2, now, function(field, record)
-      return field ~= 'value' and string.match(record, '^%d+')
+      return field ~= 'value' and field ~= 'ttl' and string.match(record, '^%d+')
     end)
   end
 end
 
 function counters.flush(now)
+  local last_ttl, ttl_text
   for i = 1, count do
-    local counter = opened[i]
+    local counter = pool[i]
     if counter.status == 'changed' then
       local key, ends = counter.key, counter.ends
       local text = binary.pack(FORMAT, VERSION, counter.high + HIGH_BIAS, counter.low, ends, counter.generation)
-      call('HSET', key, 'value', text)
-      if ends > 0 and (counter.cleared or not counter.stored) then
-        call('PEXPIRE', key, require('limit.digits')(math.ceil((ends - now) / 1000)))
-      elseif counter.cleared then
-        call('PERSIST', key)
+      if ends > 0 and counter.ttl then -- its life begins now
+        if counter.ttl ~= last_ttl then
+          last_ttl, ttl_text = counter.ttl, string.format('1t%d', counter.ttl)
+        end
+        call('HSET', key, 'value', text, 'ttl', ttl_text)
+        call('PEXPIRE', key, require('limit.digits')(math.ceil(counter.ttl / 1000)))
+      else
+        call('HSET', key, 'value', text)
+        if counter.cleared then
+          call('PERSIST', key)
+        end
       end
       if counter.ids then
         write_ids(counter, now)
@@ -169,8 +195,8 @@ function counters.flush(now)
   end
   -- Deletes come last: after any write, a full Redis would let the others pass.
   for i = 1, count do
-    if opened[i].cleared and opened[i].status == 'absent' then
-      call('UNLINK', opened[i].key)
+    if pool[i].cleared and pool[i].status == 'absent' then
+      call('UNLINK', pool[i].key)
     end
   end
 end

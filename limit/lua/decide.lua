@@ -2,34 +2,35 @@
 -- rule and then, if it has an id, a receipt for each.
 --
 -- Appends an outcome to the reply, and three numbers for each rule: what
--- remains, the microseconds until a refused cost fits (-1 for never; for a
--- refund, the units given back), and those until all is free again.
+-- remains (under a ban, -1 less that), the microseconds until a refused cost fits
+-- (-1 for never; for a refund, the units given back), and those until all is free again.
 --
 -- The outcome is how many of `times` equal requests pass, or 'replayed'. These
 -- come with only the time after them, and change nothing: 'gathered', 'unreadable',
 -- 'other_period', 'id_conflict', 'over_refund'.
 local cells = require('limit.cells')
-local open, wait, keep = cells.open, cells.wait, cells.keep
+local open, wait, keep, charge = cells.open, cells.wait, cells.keep, cells.charge
 
 local states = {}
 
-local function charge(state, units, now)
-  local rule = state.rule
-  if rule.algorithm.charge then
-    rule.algorithm.charge(state, rule, units, now)
-  end
-  state.used, state.free = state.used + units, state.free - units
-  keep(state, wait(state, rule.capacity))
-end
-
 local function count_fitting(rule_count, cost, times)
   for i = 1, rule_count do
-    local free = states[i].free
+    local free = states[i].banned > 0 and 0 or states[i].free
     if free < times * cost then
       times = free > 0 and (free - free % cost) / cost or 0
     end
   end
   return times
+end
+
+-- Returns the microseconds until a refused cost may pass. A take that finds no room
+-- begins the rule's ban; later ones do not lengthen it.
+local function refuse(state, delay, is_take, now)
+  local ban = state.rule.ban
+  if is_take and delay > 0 and ban > 0 and state.banned == 0 then
+    state.ban, state.banned, state.stale = { at = now, expires = now + ban }, ban, true
+  end
+  return delay >= 0 and delay < state.banned and state.banned or delay
 end
 
 return function(reply, operation, rules, first, cost, times, now)
@@ -48,21 +49,21 @@ return function(reply, operation, rules, first, cost, times, now)
   end
 
   local outcome, details
-  if operation == 'take' then
-    outcome = count_fitting(rule_count, cost, times)
+  if operation == 'take' or operation == 'charge' then
+    outcome = operation == 'take' and count_fitting(rule_count, cost, times) or times
     for i = 1, outcome > 0 and rule_count or 0 do
-      charge(states[i], outcome * cost, now)
+      charge(states[i], cost, outcome)
     end
   elseif operation == 'peek' then
     outcome = count_fitting(rule_count, cost, 1) * times
   elseif operation == 'reset' then
     for i = 1, rule_count do
-      cells.put(first + i - 1, '', 0)
+      cells.put(first + i - 1, nil, 0)
       states[i] = open(first + i - 1, rules[i])
     end
     outcome = times
   else
-    outcome, details = require('limit.receipts')[operation](states, rule_count, first + rule_count, cost, now, charge)
+    outcome, details = require('limit.receipts')[operation](states, rule_count, first + rule_count, cost, now)
     reply.has_words = reply.has_words or type(outcome) == 'string'
     if not details then
       reply[length], reply[length + 1] = outcome, now
@@ -71,14 +72,21 @@ return function(reply, operation, rules, first, cost, times, now)
   end
 
   reply[length] = outcome
+  local is_refused = outcome ~= times and outcome ~= 'replayed' and operation ~= 'refund'
   for i = 1, rule_count do
-    local state = states[i]
-    reply[length + 1] = state.free > 0 and state.free or 0
-    reply[length + 2] = details and details[i] or outcome == times and 0 or wait(state, cost)
-    local life = outcome ~= 0 and operation == 'take' and state.life or wait(state, state.rule.capacity)
-    if outcome == 0 and life > 0 and operation ~= 'peek' and now + life > state.expires then
-      keep(state, life) -- a changed rule needs the key for longer
+    local state, detail = states[i], details and details[i] or 0
+    if is_refused then
+      detail = refuse(state, details and detail or wait(state, cost), operation ~= 'peek', now)
     end
-    reply[length + 3], length = life, length + 3
+    local life = state.life or wait(state, state.rule.capacity)
+    -- A changed rule may need the key for longer.
+    if state.stale or is_refused and operation ~= 'peek' and life > 0 and now + life > state.expires then
+      keep(state)
+    end
+    local remaining, banned = state.free > 0 and state.free or 0, state.banned
+    reply[length + 1] = banned > 0 and -1 - remaining or remaining
+    reply[length + 2] = detail
+    reply[length + 3] = banned > life and banned or life
+    length = length + 3
   end
 end

@@ -1,8 +1,8 @@
--- A take or a peek for an FCALL caller.
+-- A take, a peek or a charge for an FCALL caller.
 --
 -- Keys       see fcall_request.lua
 -- Arguments  the cost; then see fcall_request.lua
--- Reply      {ok or rate_limited, remaining, retry_ms (-1 for never), reset_ms,
+-- Reply      {ok, rate_limited or banned, remaining, retry_ms (-1 for never), reset_ms,
 --            the number of the rule that refused or 0}
 return function(operation, keys, args, now)
   local cost, problem = require('shared.check').integer('the cost', args[1], 1, 2 ^ 52)
@@ -13,13 +13,17 @@ return function(operation, keys, args, now)
   if not reply then
     return failure
   end
-  local remaining, retry, reset, refused_by = reply[2], 0, 0, 0
+  local remaining, retry, reset, refused_by = math.huge, 0, 0, 0
+  local code = reply[1] == 0 and 'rate_limited' or 'ok'
   for at = 2, #reply, 3 do
-    remaining, reset = math.min(remaining, reply[at]), math.max(reset, reply[at + 2])
+    if reply[at] < 0 and reply[1] == 0 then
+      code = 'banned'
+    end
+    remaining, reset = math.min(remaining, math.max(reply[at], 0)), math.max(reset, reply[at + 2])
     if retry >= 0 and (reply[at + 1] < 0 or reply[at + 1] > retry) then
       retry, refused_by = reply[at + 1], (at + 1) / 3
     end
   end
   local retry_ms = retry < 0 and -1 or math.ceil(retry / 1000)
-  return { reply[1] == 0 and 'rate_limited' or 'ok', remaining, retry_ms, math.ceil(reset / 1000), refused_by }
+  return { code, remaining, retry_ms, math.ceil(reset / 1000), refused_by }
 end

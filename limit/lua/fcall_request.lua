@@ -59,8 +59,8 @@ return function(operation, cost, keys, args, from, now)
     end
     rules[i], has_log = rule, has_log or rule.algorithm.has_log
   end
-  if operation == 'take' and #names == 2 * rule_count then
-    operation = 'take_once'
+  if (operation == 'take' or operation == 'charge') and #names == 2 * rule_count then
+    operation = operation .. '_once'
   elseif #names ~= (operation == 'refund' and 2 or 1) * rule_count then
     return invalid('give a key for each rule and then, for a refund or a take with an id, a receipt key for each')
   end
@@ -76,8 +76,10 @@ return function(operation, cost, keys, args, from, now)
       needs[i] = input.loan_needed(rules[(i - 1) % rule_count + 1])
     end
     require('limit.hub_store')(keys[1], names, needs, offers, now, decide, reply, operation, rules, 1, cost, 1, now)
-  elseif operation == 'take' and rule_count == 1 and not has_log then
-    reply = require('limit.take_one')(rules[1].algorithm, names, { operation, rules[1], cost, 1, 1 }, now)
+  elseif operation == 'take' and rule_count == 1 and not has_log and rules[1].ban == 0 then
+    local take_one = require('limit.take_one')
+    reply = take_one.begin(names)
+    take_one.decide(rules, 1, 1, cost, 1, now)
   else
     local decide = require('limit.decide')
     require('limit.home_store')(names, has_log, now, decide, reply, operation, rules, 1, cost, 1, now)

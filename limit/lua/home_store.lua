@@ -9,7 +9,7 @@ return function(keys, has_log, now, work, ...)
   local unwanted
   cells.flush(function(key, text, life_ms)
     if text then
-      call('SET', key, text, 'PX', digits(life_ms))
+      call('PSETEX', key, digits(life_ms), text)
     else
       unwanted = unwanted or {}
       unwanted[#unwanted + 1] = key

@@ -32,7 +32,7 @@ function input.key(kind, name)
   return name
 end
 
-local function calendar_rule(limit, begins_text, ends_text)
+local function calendar_rule(limit, begins_text, ends_text, ban)
   local begins, problem = check.integer("the period's start", begins_text, 0, MAX_TIME_MS)
   if not begins then
     return nil, problem
@@ -42,18 +42,20 @@ local function calendar_rule(limit, begins_text, ends_text)
   if not ends then
     return nil, problem
   end
-  return require('limit.rule')('f', limit, (ends - begins) * 1000, limit, ends * 1000)
+  return require('limit.rule')('f', limit, (ends - begins) * 1000, limit, ends * 1000, ban)
 end
 
 -- Reads the four arguments from args[at]: ALGORITHM LIMIT WINDOW_MS BURST, or
--- calendar LIMIT START_MS END_MS.
+-- calendar LIMIT START_MS END_MS. The first may end in ",ban=MS".
 function input.rule(args, at)
-  local name = args[at]
+  local name, ban_text = string.match(args[at], '^(.*),ban=(.*)$')
+  name = name or args[at]
+  local ban_ms, ban_problem = check.integer('the ban', ban_text or '0', 0, MAX_WINDOW_MS)
   local limit, problem = check.integer('the limit', args[at + 1], 0, input.MAX_LIMIT)
-  if not limit then
-    return nil, problem
+  if not (limit and ban_ms) then
+    return nil, problem or ban_problem
   elseif name == 'calendar' then
-    return calendar_rule(limit, args[at + 2], args[at + 3])
+    return calendar_rule(limit, args[at + 2], args[at + 3], ban_ms * 1000)
   elseif not KINDS[name] then
     return nil, 'the algorithm must be token-bucket, fixed-window, sliding-window, sliding-log or calendar'
   end
@@ -66,12 +68,13 @@ function input.rule(args, at)
   elseif limit > 0 and burst * window / limit > input.MAX_LIFE_MS then
     return nil, 'the burst would take over 10 years to refill'
   end
-  return require('limit.rule')(KINDS[name], limit, window * 1000, limit > 0 and burst > 0 and burst or limit, 0)
+  local capacity = limit > 0 and burst > 0 and burst or limit
+  return require('limit.rule')(KINDS[name], limit, window * 1000, capacity, 0, ban_ms * 1000)
 end
 
--- Returns at least the microseconds for which a take or its receipt can count.
+-- Returns at least the microseconds for which a take, its receipt or a ban can count.
 function input.loan_needed(rule)
-  return math.ceil(2 * rule.window * math.max(rule.capacity / math.max(rule.limit, 1), 1)) + 10 * 1000000
+  return math.ceil(2 * rule.window * math.max(rule.capacity / math.max(rule.limit, 1), 1)) + rule.ban + 10 * 1000000
 end
 
 return input

@@ -14,15 +14,15 @@ function long_log.read_all(keys)
 end
 
 -- Writes a state whose entries are far. Expired ones stay in the key until they
--- are half of it; then this writes nothing and returns false, and the caller
--- replaces the whole value.
-function long_log.update(state, rule, expires, now)
-  local far = state.far
-  if far.from > far.count * entries.SIZE then
+-- are half of it. Then, or if the head has changed its size, this writes nothing and
+-- returns false, and the caller replaces the whole value.
+function long_log.update(state, now)
+  local far, head, expires = state.far, record.head(state, now)
+  if not head or #head ~= far.head_size or far.from > far.count * entries.SIZE then
     return false
   end
   redis.call('APPEND', far.key, state.log)
-  redis.call('SETRANGE', far.key, '0', record.head(state, rule, expires))
+  redis.call('SETRANGE', far.key, '0', head)
   redis.call('PEXPIRE', far.key, digits(math.ceil((expires - now) / 1000)))
   return true
 end

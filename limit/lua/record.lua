@@ -1,76 +1,148 @@
--- The stored form of a state: "1", the algorithm's letter, and four big-endian
--- numbers: used, at, extra, and when the key expires. If the state has an epoch
--- (see receipts.lua) or a log, 8 bytes of epoch and the entries follow.
+-- The stored form of a state. It starts with a record: "1", the algorithm's letter,
+-- and four big-endian numbers: used, at, extra, and when the count expires. If the
+-- state has an epoch (see receipts.lua), an annex (see annex.lua) or a log, then 8
+-- bytes of epoch, the annex and the log's entries follow.
 local binary = require('limit.binary')
 local pack, unpack = binary.pack, binary.unpack
 
 local FORMAT, SIZE, HEAD_SIZE = '>BBI6I7I6I7', 28, 36
 local VERSION = 49 -- "1"
 local NO_EPOCH = '        '
--- No whole record has this length, so a text that has was cut short by long_log.lua.
+-- No whole state has this length, so a text that has was cut short by long_log.lua.
 local CUT_AT = HEAD_SIZE + 64 * 13 + 1
+local TAG_SPAN = 2 ^ 20
 
-local record = { FORMAT = FORMAT, VERSION = VERSION, SIZE = SIZE, CUT_AT = CUT_AT }
+local record = { FORMAT = FORMAT, VERSION = VERSION, SIZE = SIZE, CUT_AT = CUT_AT, TAG_SPAN = TAG_SPAN }
+
+-- Returns the expiry to store for a count that matters until `ends`. It is up to a
+-- second later, so that its low bits are the tag of the rule that wrote the count.
+function record.expiry(rule, ends)
+  return ends + (rule.tag - ends) % TAG_SPAN
+end
+
+-- Has all fields at once, as a table that grows is rehashed.
+function record.new_state()
+  return {
+    name = '',
+    rule = false,
+    life = false, -- set once it has changed: see cells.keep
+    stale = false, -- it must be written, even if nothing is taken
+    used = 0,
+    at = 0,
+    extra = 0,
+    free = 0,
+    expires = 0,
+    epoch = '',
+    log = '',
+    far = false,
+    grain = 1,
+    earlier_grain = 1,
+    ban = false,
+    banned = 0,
+    rivals = false,
+  }
+end
 
 -- Brings a state to now. One that empties loses its epoch, which voids its receipts.
 function record.advance(state, rule, now)
   state.used, state.at, state.extra, state.free =
     rule.algorithm.advance(rule, now, state.used, state.at, state.extra, state)
   if state.free == rule.capacity then
-    state.epoch = ''
+    state.epoch, state.grain, state.earlier_grain = '', 1, 1
   end
+end
+
+local function read_log(state, key, text, from)
+  if #text == CUT_AT then
+    local count = (redis.call('STRLEN', key) - from) / require('limit.entries').SIZE
+    state.far = { key = key, head_size = from, from = from, count = count }
+  else
+    state.log = string.sub(text, from + 1)
+  end
+end
+
+-- After the clock has stepped back, a count would wait for it to catch up. So its
+-- times move back too, and it is `stale` until that is written.
+local function step_back(state, rule, now)
+  local step = state.at - now
+  if rule.algorithm.step_back then
+    step = rule.algorithm.step_back(state, rule, step)
+  end
+  state.at, state.stale = state.at - step, state.stale or step > 0
 end
 
 -- Fills in a state from the text of its key, or as unused if there is none, and
--- brings it to now. Returns when the key expires, or nil if the text is something else.
+-- brings it to now. Returns false if the text is something else.
 function record.read(state, key, text, rule, now)
-  state.epoch, state.log, state.far = '', '', false
+  state.epoch, state.log, state.far, state.stale = '', '', false, false
+  state.grain, state.earlier_grain, state.ban, state.banned, state.rivals = 1, 1, false, 0, false
   if not text then
-    state.used, state.at, state.extra, state.free = 0, now, 0, rule.capacity
-    return 0
+    state.used, state.at, state.extra, state.free, state.expires = 0, now, 0, rule.capacity, 0
+    return true
   elseif #text < SIZE then
-    return nil
+    return false
   end
   local algorithm = rule.algorithm
   local version, kind, used, at, extra, expires = unpack(FORMAT, text)
-  if version ~= VERSION then
-    return nil
-  elseif kind ~= algorithm.kind then
-    if not string.find(text, '^1[bfwl]') then
-      return nil
+  local same_kind = kind == algorithm.kind
+  if version ~= VERSION or not (same_kind or string.find(text, '^1[bfwl]')) then
+    return false
+  end
+  state.used, state.at, state.extra, state.expires = used, at, same_kind and extra or 0, expires
+
+  if #text > SIZE then
+    local log_from = HEAD_SIZE
+    if string.byte(text, HEAD_SIZE + 1) == VERSION then -- no entry of a log starts so
+      log_from = require('limit.annex').read(state, text, HEAD_SIZE, now)
     end
-    extra = 0 -- only the count carries over
-  elseif #text > SIZE then
-    local epoch = string.sub(text, SIZE + 1, HEAD_SIZE)
-    state.epoch = epoch ~= NO_EPOCH and epoch or ''
-    if #text == CUT_AT then
-      local count = (redis.call('STRLEN', key) - HEAD_SIZE) / require('limit.entries').SIZE
-      state.far = { key = key, from = HEAD_SIZE, count = count }
-    else
-      state.log = string.sub(text, HEAD_SIZE + 1)
+    if same_kind then
+      local epoch = string.sub(text, SIZE + 1, HEAD_SIZE)
+      state.epoch = epoch ~= NO_EPOCH and epoch or ''
+      if algorithm.has_log then
+        read_log(state, key, text, log_from)
+      end
     end
   end
-  state.used, state.at, state.extra = used, at, extra
-  record.advance(state, rule, now)
-  return expires
+  if at > now then
+    step_back(state, rule, now)
+  end
+  if same_kind and expires % TAG_SPAN == rule.tag and not state.rivals then
+    record.advance(state, rule, now)
+  else
+    require('limit.rivals')(state, { kind = kind, used = used, at = at, extra = extra, expires = expires }, now)
+  end
+  return true
 end
 
--- Returns all that comes before the entries.
-local function head(state, rule, expires)
+-- Returns all that comes before a log's entries, and when the key expires; or nil
+-- if nothing is worth keeping. The count matters for state.life.
+local function head(state, now)
+  local rule, annex, key_expires = state.rule, '', 0
+  if state.grain + state.earlier_grain > 2 or state.ban or state.rivals then
+    annex, key_expires = require('limit.annex').write(state)
+  end
+  if state.life == 0 and key_expires <= now then
+    return nil
+  end
+  local expires = record.expiry(rule, now + state.life)
   local text = pack(FORMAT, VERSION, rule.algorithm.kind, state.used, state.at, state.extra, expires)
   if state.epoch ~= '' then
-    return text .. state.epoch
+    text = text .. state.epoch .. annex
+  elseif annex ~= '' or rule.algorithm.has_log then
+    text = text .. NO_EPOCH .. annex
   end
-  return rule.algorithm.has_log and text .. NO_EPOCH or text
+  return text, expires > key_expires and expires or key_expires
 end
 record.head = head
 
-function record.write(state, rule, expires)
-  if not rule.algorithm.has_log then
-    return head(state, rule, expires)
+-- Is record.head, with the entries.
+function record.write(state, now)
+  local text, expires = head(state, now)
+  if text and state.rule.algorithm.has_log then
+    require('limit.entries').load(state)
+    text = text .. state.log
   end
-  require('limit.entries').load(state)
-  return head(state, rule, expires) .. state.log
+  return text, expires
 end
 
 -- Says why a text that was not understood cannot be used.

@@ -17,6 +17,7 @@ function fixed.fits_at(rule, _, _, at)
 end
 
 function fixed.give_back(state, _, units)
+  units = math.min(units, state.used)
   state.used = state.used - units
   return units
 end

@@ -59,6 +59,20 @@ function log.charge(state, rule, units, now)
   state.extra = (state.extra + units) % TOTAL_WRAPS_AT
 end
 
+function log.step_back(state, rule, step)
+  if state.far and step <= math.ceil(rule.window / 1000) then
+    return 0 -- a full log dates its takes that late
+  end
+  entries.load(state)
+  local moved = {}
+  for entry = 1, count(state) do
+    local time, total = get(state, entry)
+    moved[entry] = encode(time - step, total)
+  end
+  state.log = table.concat(moved)
+  return step
+end
+
 function log.fits_at(rule, cost, _, at, _, state)
   if cost == rule.limit then
     return at + rule.window
@@ -76,6 +90,7 @@ function log.give_back(state, _, units, mark)
     return 0
   end
   entries.load(state)
+  units = math.min(units, units_from - units_later)
   local kept = units_from - units_later == units and taken - 1 or taken
   local parts = { string.sub(state.log, 1, kept * entries.SIZE) }
   for entry = later, count(state) do

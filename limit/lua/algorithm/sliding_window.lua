@@ -1,29 +1,48 @@
 -- used   the units taken in the window that began at the time `at`
--- extra  those of the window before, which count less as this one goes on
+-- extra  those of the window before
+--
+-- The earlier takes are assumed to have come evenly, the first as their window
+-- began, and each leaves whole. So even traffic within the limit always passes.
+-- Their size is assumed to be the least cost in their window: state.earlier_grain
+-- for the window before, and state.grain for this one. With no state, both are 1.
 local muldiv = require('limit.muldiv')
 
 local sliding = { kind = 119 } -- "w"
 
-function sliding.advance(rule, now, used, at, extra)
-  local window = rule.window
+function sliding.advance(rule, now, used, at, extra, state)
+  local window, still_counted = rule.window, 0
   if now >= at + 2 * window then
     used, extra = 0, 0
   elseif now >= at + window then
     at, used, extra = at + window, 0, used
+    if state then
+      state.grain, state.earlier_grain = 1, state.grain
+    end
   end
-  if used + extra == 0 then
-    at = now
+  if extra > 0 then
+    still_counted = extra - muldiv(extra, now - at, window) - 1
+    still_counted = still_counted - still_counted % (state and state.earlier_grain or 1)
   end
-  local faded = muldiv(extra, now > at and now - at or 0, window)
-  return used, at, extra, rule.limit - used - (extra - faded)
+  if used + still_counted == 0 then
+    return 0, now, 0, rule.limit
+  end
+  return used, at, extra, rule.limit - used - still_counted
 end
 
-function sliding.fits_at(rule, cost, used, at, extra)
+function sliding.charge(state, _, _, _, cost)
+  if cost < state.grain or state.used == 0 then
+    state.grain = cost
+  end
+end
+
+function sliding.fits_at(rule, cost, used, at, extra, state)
   local ends, fading, room = at + rule.window, extra, rule.limit - cost - used
+  local grain = state and state.earlier_grain or 1
   if room < 0 then
     ends, fading, room = ends + rule.window, used, rule.limit - cost
+    grain = state and state.grain or 1
   end
-  return ends - muldiv(room, rule.window, fading)
+  return ends - muldiv(math.min(room - room % grain + grain, fading), rule.window, fading)
 end
 
 function sliding.give_back(state, rule, units, mark)

@@ -1,14 +1,11 @@
--- used   the tokens that are missing from the bucket at the time `at`
+-- used   the tokens that are missing from the bucket at the time `at`; a charge can leave a debt
 -- extra  how far the next one has refilled, in parts of which `window` make a token
 local muldiv = require('limit.muldiv')
 
-local bucket = { kind = 98, grows = true } -- "b"
+local bucket = { kind = 98, refills = true } -- "b"
 
 function bucket.advance(rule, now, used, at, extra)
   local elapsed, limit, window, capacity = now - at, rule.limit, rule.window, rule.capacity
-  if used > capacity then
-    used = capacity
-  end
   if elapsed > 0 then
     at = now
     if elapsed * limit > 2 * used * window then
@@ -36,8 +33,8 @@ end
 
 -- Tokens refill in the order in which they were taken, so a take is marked with
 -- the time at which its last one is back.
-function bucket.mark(state, rule)
-  return bucket.fits_at(rule, rule.capacity, state.used, state.at, state.extra)
+function bucket.mark(state, now)
+  return now + state.life
 end
 
 function bucket.give_back(state, rule, units, mark)

@@ -4,7 +4,7 @@
 -- Arguments  the units, or 'all'; then see fcall_request.lua
 -- Reply      {ok, the most that a rule got back, 1 if it had been refunded before}, {over_refund}
 return function(keys, args, now)
-  local units, problem = -1, nil
+  local units, problem = require('limit.receipts').ALL, nil
   if args[1] ~= 'all' then
     units, problem = require('shared.check').integer('the units, unless they are all,', args[1], 0, 2 ^ 52)
   end
