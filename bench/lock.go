@@ -17,7 +17,11 @@ func init() {
 	register(
 		benchmark{name: "lock-distinct", target: 2, ours: distinct(stockadeLocks()), peers: lockPeers(distinct)},
 		benchmark{name: "lock-single", target: 0.85, callers: 1, ours: distinct(stockadeLocks()), peers: lockPeers(distinct)},
-		benchmark{name: "lock-contended", target: 1.3, callers: 64, ours: hot(stockadeLocks()), peers: contendedLockPeers()},
+		benchmark{
+			name: "lock-fleet", target: 1.2, callers: fleetCallers,
+			ours: lockFleet(stockadeLocks()), peers: []contender{lockFleet(bareRueidisLocks())},
+		},
+		benchmark{name: "lock-contended", target: 1, callers: 64, ours: hot(stockadeLocks()), peers: contendedLockPeers()},
 		benchmark{name: "lock-contended-p99", target: 10, callers: 64, metric: p99Latency, ours: hot(stockadeLocks()), peers: contendedLockPeers()},
 	)
 }
@@ -37,22 +41,28 @@ type lockWork func(lockLibrary) contender
 func numberedLock(seq int64) string { return "invoice:" + strconv.FormatInt(seq, 10) }
 
 // distinctLocks locks and unlocks a name that nameOf picks for each call.
-func distinctLocks(nameOf func(seq int64) string) lockWork {
+func distinctLocks(nameOf func(seq int64) string) lockWork { return distinctLocksOn(1, nameOf) }
+
+func lockFleet(library lockLibrary) contender {
+	return withDeadlines(distinctLocksOn(fleetClients, numberedLock)(library))[0]
+}
+
+func distinctLocksOn(clients int, nameOf func(seq int64) string) lockWork {
 	return func(library lockLibrary) contender {
 		return contender{name: library.name, setup: func(ctx context.Context, e *env) (trial, error) {
-			acquire, err := library.connect(e)
+			acquirers, err := newFleet(e, clients, library.connect)
 			if err != nil {
 				return trial{}, err
 			}
 			return trial{
-				call: func(ctx context.Context, _ int, seq int64) (bool, error) {
-					unlock, err := acquire(ctx, nameOf(seq))
+				call: func(ctx context.Context, caller int, seq int64) (bool, error) {
+					unlock, err := acquirers.of(caller)(ctx, nameOf(seq))
 					if err != nil {
 						return false, err
 					}
 					return true, unlock()
 				},
-				check: func(ctx context.Context, _ int64) error { return checkLocksComeAndGo(ctx, e, acquire) },
+				check: func(ctx context.Context, _ int64) error { return checkLocksComeAndGo(ctx, e, acquirers[0]) },
 			}, nil
 		}}
 	}

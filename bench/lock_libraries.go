@@ -2,15 +2,19 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/bsm/redislock"
 	"github.com/go-redsync/redsync/v4"
 	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/rueidis"
 	"github.com/redis/rueidis/rueidislock"
 
 	"github.com/stockade-go/stockade"
@@ -18,6 +22,8 @@ import (
 )
 
 const lockLease = 30 * time.Second
+
+var errLockNotHeld = errors.New("the lock was not held")
 
 func newBenchLocker(e *env) (*lock.Locker, error) {
 	client, err := stockade.New(e.defaultClient(), stockade.Config{})
@@ -100,6 +106,25 @@ func rueidisLocks() lockLibrary {
 	}}
 }
 
+// bareRueidisLocks is the least that a safe lock can do: it has no queue, fence or renewal.
+func bareRueidisLocks() lockLibrary {
+	return lockLibrary{"SET NX and a release script on rueidis", func(e *env) (lockFunc, error) {
+		client, process := e.rueidis(), rand.Text()
+		release := rueidis.NewLuaScript(`if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call('DEL', KEYS[1]) end return 0`)
+		var calls atomic.Int64
+		return func(ctx context.Context, name string) (func() error, error) {
+			token := process + strconv.FormatInt(calls.Add(1), 36)
+			return func() error {
+				deleted, err := release.Exec(ctx, client, []string{name}, []string{token}).AsInt64()
+				if err == nil && deleted == 0 {
+					err = errLockNotHeld
+				}
+				return err
+			}, client.Do(ctx, client.B().Set().Key(name).Value(token).Nx().Px(lockLease).Build()).Error()
+		}, nil
+	}}
+}
+
 func redsyncLocks(label string, connect func(*env) redis.UniversalClient, retry time.Duration) lockLibrary {
 	return lockLibrary{label, func(e *env) (lockFunc, error) {
 		locker := redsync.New(goredis.NewPool(connect(e)))
@@ -109,7 +134,7 @@ func redsyncLocks(label string, connect func(*env) redis.UniversalClient, retry 
 			return func() error {
 				released, err := mutex.UnlockContext(ctx)
 				if err == nil && !released {
-					err = errors.New("the lock was not held")
+					err = errLockNotHeld
 				}
 				return err
 			}, mutex.LockContext(ctx)
