@@ -29,6 +29,7 @@ var ErrEvictable = engine.NewError(engine.ErrUnavailable, "unavailable", "Redis 
 var (
 	errQueueFull     = fmt.Errorf("%w for this lock", engine.ErrOverloaded)
 	errUnknownFormat = fmt.Errorf("%w: the lock is stored in a format that this version does not know", engine.ErrWrongType)
+	errNotAHash      = fmt.Errorf("%w: the key of the lock's shard is not a hash", engine.ErrWrongType)
 	errSlowGrant     = fmt.Errorf("%w: grants kept arriving after half their lease had passed", engine.ErrUnavailable)
 	errCleaningUp    = fmt.Errorf("%w: the release goes on in the background", engine.ErrOutcomeUnknown)
 

@@ -76,7 +76,7 @@ func New(client *stockade.Client, config Config) (*Locker, error) {
 	}
 	l.life, l.endLife = context.WithCancel(context.Background())
 	for i := range l.shards {
-		l.shards[i].key = e.Key("lock", strconv.Itoa(i))
+		l.shards[i].number, l.shards[i].key = i, e.Key("lock", strconv.Itoa(i))
 	}
 	l.keeper.init()
 	l.wakes.init(l)

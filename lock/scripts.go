@@ -3,6 +3,7 @@ package lock
 import (
 	"embed"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -46,6 +47,8 @@ type request struct {
 	answered atomic.Bool
 }
 
+func (r *request) isDueForCheck() bool { return int64(r.sentAt) >= r.shard.checkedUntil.Load() }
+
 // answer is what the script said to a request.
 type answer struct {
 	refusal error
@@ -73,10 +76,13 @@ func newScripts(e *engine.Engine, config Config) scripts {
 	queueMS := strconv.FormatInt(config.WaiterTimeout.Milliseconds(), 10)
 	return scripts{
 		acquire: batcher("lock.acquire", func(cmd *engine.Command, reqs []*request) {
-			encodeRequests(cmd, acquireScript, reqs, queueMS, acquireLetters(reqs))
+			encodeRequests(cmd, acquireScript, reqs, queueMS)
+			if reqs[0].checks = slices.ContainsFunc(reqs, (*request).isDueForCheck); reqs[0].checks {
+				cmd.Arg("check")
+			}
 		}),
-		renew:   batcher("lock.renew", func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, renewScript, reqs) }),
-		release: batcher("lock.release", func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, releaseScript, reqs) }),
+		renew:   batcher("lock.renew", func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, renewScript, reqs, "") }),
+		release: batcher("lock.release", func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, releaseScript, reqs, "") }),
 		sweep: engine.NewBatcher(e, engine.Op[*shard, bool]{
 			Name: "lock.sweep", Capacity: batchCapacity,
 			Encode: func(cmd *engine.Command, shards []*shard) {
@@ -93,29 +99,55 @@ func newScripts(e *engine.Engine, config Config) scripts {
 	}
 }
 
-// encodeRequests writes one JSON array: the names, the details, and then more.
-func encodeRequests(cmd *engine.Command, script *lua.Script, reqs []*request, more ...string) {
+// byShard lists the indexes of a batch's requests for each shard that has any.
+func byShard(reqs []*request, indexes []int, parts [][]int) [][]int {
+	for number := range shardCount {
+		from := len(indexes)
+		for i, req := range reqs {
+			if req.shard.number == number {
+				indexes = append(indexes, i)
+			}
+		}
+		if len(indexes) > from {
+			parts = append(parts, indexes[from:])
+		}
+	}
+	return parts
+}
+
+// encodeRequests writes the JSON of shards.lua. Only acquires have a queueMS.
+func encodeRequests(cmd *engine.Command, script *lua.Script, reqs []*request, queueMS string) {
 	sentAt, room := now(), 64
 	for _, req := range reqs {
 		req.sentAt, req.resent = sentAt, cmd.Resent
 		req.answered.Store(false)
 		room += len(req.name) + len(req.detail) + len(`"","\t\t\t",q`)
 	}
-	array := append(make([]byte, 0, room), '[')
-	for _, req := range reqs {
-		array = appendElement(array, req.name)
-	}
-	for _, req := range reqs {
-		array = appendElement(array, req.detail)
-	}
-	for _, text := range more {
-		array = appendElement(array, text)
-	}
-	array[len(array)-1] = ']'
 	cmd.Script = script
-	cmd.Key(reqs[0].shard.key)
-	cmd.Bytes(array)
+	array := append(make([]byte, 0, room), '[')
+	for _, part := range byShard(reqs, make([]int, 0, batchCapacity), make([][]int, 0, shardCount)) {
+		cmd.Key(reqs[part[0]].shard.key)
+		array = append(array, '[')
+		for _, i := range part {
+			array = appendElement(array, reqs[i].name)
+		}
+		for _, i := range part {
+			array = appendElement(array, reqs[i].detail)
+		}
+		if queueMS != "" {
+			array = append(appendElement(array, queueMS), '"')
+			for _, i := range part {
+				array = append(array, reqs[i].letter)
+			}
+			array = append(array, `",`...)
+		}
+		array = append(closeArray(array), ',')
+	}
+	cmd.Bytes(closeArray(array))
 }
+
+// closeArray replaces the comma after the last element.
+func closeArray(array []byte) []byte { return append(array[:len(array)-1], ']') }
 
 // appendElement adds a JSON string and a comma. The only control character in text is the tab.
 func appendElement(array []byte, text string) []byte {
@@ -132,62 +164,64 @@ func appendElement(array []byte, text string) []byte {
 	return append(append(array, text[from:]...), `",`...)
 }
 
-// acquireLetters is the last argument of acquire.lua.
-func acquireLetters(reqs []*request) string {
-	letters := make([]byte, 0, batchCapacity+1)
-	for _, req := range reqs {
-		letters = append(letters, req.letter)
-	}
-	first := reqs[0]
-	if first.checks = int64(now()) >= first.shard.checkedUntil.Load(); first.checks {
-		return string(append(letters, 'c'))
-	}
-	return string(append(letters, '-'))
-}
-
 var refusals = map[string]error{
 	"ok": nil, "lock_busy": ErrBusy, "lock_not_held": ErrNotHeld, "lock_upgrade": ErrUpgrade,
-	"overloaded": errQueueFull, "unknown_format": errUnknownFormat,
+	"overloaded": errQueueFull, "unknown_format": errUnknownFormat, "wrong_type": errNotAHash,
 }
 
 func decodeAnswers(reply any, reqs []*request, answers []answer) error {
 	first := reqs[0]
-	usual, lines := answer{sentAt: first.sentAt}, ""
+	usual := answer{sentAt: first.sentAt}
+	var linesByShard []any
 	switch reply := reply.(type) {
 	case int64:
 		usual.fence = reply
 	case string:
-		var nowUS string
-		nowUS, lines, _ = strings.Cut(reply, "\n")
-		usual.fence = number(nowUS)
+		usual.refusal = fmt.Errorf("%w: its maxmemory-policy is %v; set it to noeviction or a volatile-* policy", ErrEvictable, reply)
 	case []any:
-		usual.refusal = fmt.Errorf("%w: its maxmemory-policy is %v; set it to noeviction or a volatile-* policy", ErrEvictable, fmt.Sprint(reply...))
+		if len(reply) != 1+shardCount {
+			return engine.BadReply(reply)
+		}
+		usual.fence, _ = reply[0].(int64)
+		linesByShard = reply[1:]
 	default:
 		return engine.BadReply(reply)
-	}
-	if first.checks && usual.refusal == nil {
-		first.shard.checkedUntil.Store(int64(first.sentAt + checkEvery))
 	}
 	for i, req := range reqs {
 		answers[i] = usual
 		req.answered.Store(true)
+		if first.checks && usual.refusal == nil {
+			req.shard.checkedUntil.Store(int64(first.sentAt + checkEvery))
+		}
 	}
-	for line := range strings.Lines(lines) {
-		values, ok := fourValues(line, " ")
-		refusal, known := refusals[values[1]]
-		index := number(values[0]) - 1
-		if !ok || !known || index < 0 || index >= int64(len(answers)) {
-			return engine.BadReply(reply)
+	if linesByShard == nil {
+		return nil
+	}
+	for n, part := range byShard(reqs, make([]int, 0, batchCapacity), make([][]int, 0, shardCount)) {
+		lines, _ := linesByShard[n].(string)
+		for line := range strings.Lines(lines) {
+			index, a, ok := decodeLine(line)
+			if !ok || index < 0 || index >= len(part) {
+				return engine.BadReply(reply)
+			}
+			a.resent, a.sentAt = first.resent, first.sentAt
+			answers[part[index]] = a
 		}
-		a := answer{refusal: refusal, resent: first.resent, sentAt: first.sentAt, placeMS: number(values[3])}
-		if refusal == nil {
-			a.fence = number(values[2])
-		} else {
-			a.retryIn = time.Duration(number(values[2])) * time.Millisecond
-		}
-		answers[index] = a
 	}
 	return nil
+}
+
+// decodeLine reads a line of batch.lua. The index counts a shard's requests from 0.
+func decodeLine(line string) (index int, a answer, ok bool) {
+	values, isWhole := fourValues(line, " ")
+	refusal, isKnown := refusals[values[1]]
+	a = answer{refusal: refusal, placeMS: number(values[3])}
+	if refusal == nil {
+		a.fence = number(values[2])
+	} else {
+		a.retryIn = time.Duration(number(values[2])) * time.Millisecond
+	}
+	return int(number(values[0])) - 1, a, isWhole && isKnown
 }
 
 // fourValues splits a line of a reply or of a wake-up.

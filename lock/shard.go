@@ -18,6 +18,7 @@ const (
 // shard is one of the hashes that hold all locks. Sharing a key lets a batch be
 // read and written with one command each, on Cluster too.
 type shard struct {
+	number       int
 	key          string
 	checkedUntil atomic.Int64 // an instant
 }
@@ -28,7 +29,7 @@ func (l *Locker) shardOf(name string) *shard {
 }
 
 func (s *shard) batched() engine.Call {
-	return engine.Call{Key: s.key, Group: s.key, Effect: engine.Idempotent}
+	return engine.Call{Key: s.key, Effect: engine.Idempotent}
 }
 
 // replicated is for the calls on which a holder relies after a failover.

@@ -1,25 +1,27 @@
 -- Acquires locks of one shard.
 --
--- KEYS   the shard
--- ARGV   n names; n claims (see lone.lua); how long a place in a queue is kept, in
---        milliseconds; and n + 1 letters: for each request q to queue or t to try,
---        then c to check the server and sweep the shard too, or - not to.
---        With Q or T the claim goes on with "weight min_hold_ms hold_id".
--- Reply  now_us if every lock was free, which is then each one's fence; or lines as
---        in batch.lua for those that were not; or {policy} if keys can be evicted
+-- args     n names; n claims (see lone.lua); how long a place in a queue is kept, in
+--          milliseconds; and a letter for each request: q to queue or t to try. With
+--          Q or T the claim goes on with "weight min_hold_ms hold_id".
+-- Returns  nothing if every lock was free, and now_us is then each one's fence; or
+--          lines as in batch.lua for those that were not
 local lone = require('lock.lone')
 
+local stamp, stamped_us -- the start of a record, which all shards of a call share
+
 -- Gives each free lock to its first claim. Returns the indexes of the other requests, if any.
-local function take_free(key, args, letters, now_us)
-  local count = #letters - 1
-  local stamp = string.format(lone.STAMP, now_us, now_us / 1000)
-  local records = redis.call('HMGET', key, unpack(args, 1, count))
-  for i in string.gmatch(letters, '()[QT]') do
-    records[i] = true -- a lone record has no room for these claims
+local function take_free(key, args, letters)
+  local count = #letters
+  if letters == 'q' or letters == 't' then -- one request needs only one command
+    return redis.pcall('HSETNX', key, args[1], stamp .. args[2]) ~= 1 and { 1 } or nil
   end
+  local records = redis.pcall('HMGET', key, unpack(args, 1, count))
   local writes, size = { unpack(args) }, 0 -- the copy only sizes the table
+  local are_all_plain = not string.find(letters, '[QT]')
   for i = count, 1, -1 do -- backwards, so that a name's first claim is written last
-    if not records[i] then
+    if records.err or not are_all_plain and string.find(letters, '^[QT]', i) then
+      records[i] = true -- for the queue's rules to answer
+    elseif not records[i] then
       writes[size + 1], writes[size + 2] = args[i], stamp .. args[count + i]
       size = size + 2
     end
@@ -37,33 +39,24 @@ local function take_free(key, args, letters, now_us)
   return others
 end
 
-local function acquire(key, args, letters, now_us)
-  local count = #letters - 1
-  local others = take_free(key, args, letters, now_us)
+return function(key, args, now_us)
+  if stamped_us ~= now_us then
+    stamp, stamped_us = string.format(lone.STAMP, now_us, now_us / 1000), now_us
+  end
+  local letters = args[#args]
+  local others = take_free(key, args, letters)
   if not others then
-    return now_us
+    return nil
   end
 
-  local queue, queue_ms, owners = require('lock.queue'), args[#args - 1] + 0, {}
-  for i = 1, #others do
-    owners[i] = string.match(args[count + others[i]], '^%d+\t%d+\t[^\t]*\t([^\t]+)')
+  local queue, read_claim = require('lock.queue'), require('lock.claim')
+  local count, queue_ms, claims, owners = #letters, args[#args - 1] + 0, {}, {}
+  for i, index in ipairs(others) do
+    claims[index] = read_claim(args[count + index])
+    owners[i] = claims[index].owner
   end
   return require('lock.batch')(key, args, now_us, others, owners, function(lock, owner, i)
-    local waits = string.lower(string.sub(letters, i, i)) == 'q'
-    return queue.acquire(lock, owner, require('lock.claim')(args[count + i]), waits and queue_ms or 0)
+    local waits = string.find(letters, '^[qQ]', i)
+    return queue.acquire(lock, owner, claims[i], waits and queue_ms or 0)
   end)
-end
-
-return function(keys, args, now_us)
-  local letters = args[#args]
-  if string.sub(letters, -1) ~= 'c' then
-    return acquire(keys[1], args, letters, now_us)
-  end
-  local policy = require('lock.eviction')()
-  if policy then
-    return { policy }
-  end
-  local reply = acquire(keys[1], args, letters, now_us)
-  require('lock.sweep')(keys, args, now_us)
-  return reply
 end

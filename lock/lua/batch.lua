@@ -3,7 +3,7 @@
 -- indexes  which requests; args[index] is the lock's name
 -- owners   the owner of each of those
 -- rule     function(lock, owner, index), which returns a code and up to two numbers
--- Returns  a line "index code number number" for each, after a line with now_us
+-- Returns  a line "index code number number" for each
 local queue = require('lock.queue')
 local store = require('lock.store')
 
@@ -16,16 +16,16 @@ return function(key, args, now_us, indexes, owners, rule, when_full)
     end
     fields[#fields + 1] = name .. '\t' .. owners[i]
   end
-  queue.open(key, fields, now_us)
+  local is_readable = queue.open(key, fields, now_us)
 
-  local lines = { string.format('%d', now_us) }
+  local lines = {}
   for i = 1, #indexes do
-    local lock = store.lock(args[indexes[i]])
-    local code, first, second = 'unknown_format', 0, 0
+    local lock = is_readable and store.lock(args[indexes[i]])
+    local code, first, second = is_readable and 'unknown_format' or 'wrong_type', 0, 0
     if lock then
       code, first, second = rule(lock, owners[i], indexes[i])
     end
-    lines[i + 1] = string.format('%d %s %d %d', indexes[i], code, first or 0, second or 0)
+    lines[i] = string.format('%d %s %d %d', indexes[i], code, first or 0, second or 0)
   end
   queue.save(when_full)
   return table.concat(lines, '\n')

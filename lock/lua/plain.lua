@@ -31,12 +31,12 @@ function plain.hold_id_fault(text)
   return fault
 end
 
--- Returns the code and first number of a script's reply.
-function plain.answer(reply)
-  if type(reply) == 'number' then
-    return 'ok', reply
+-- Returns the code and first number in the line that answers a batch of one.
+function plain.answer(line)
+  local code, number = string.match(line, '^1 (%S+) (%d+)')
+  if code == 'wrong_type' then
+    error({ err = 'WRONGTYPE the key of the locks holds another kind of value' })
   end
-  local code, number = string.match(reply, '\n1 (%S+) (%d+)')
   return code == 'unknown_format' and 'unavailable' or code, number + 0
 end
 

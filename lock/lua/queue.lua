@@ -14,9 +14,10 @@ local MAX_STEPS = 100 -- for one lock in one call; later calls do the rest
 local queue = {}
 local key, now_us, now_ms, wakes
 
+-- Returns false if the key is not a hash.
 function queue.open(shard_key, fields, time_us)
   key, now_us, now_ms, wakes = shard_key, time_us, math.floor(time_us / 1000), {}
-  store.open(key, fields, now_ms)
+  return store.open(key, fields, now_ms)
 end
 
 function queue.save(when_full)

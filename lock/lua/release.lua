@@ -1,17 +1,16 @@
 -- Releases locks of one shard, and grants them to whoever is next.
 --
--- KEYS   the shard
--- ARGV   n names, then for each one of these, with tabs between the values:
+-- args     n names, then for each one of these, with tabs between the values:
 --          owner                          releases the hold that has no id
 --          owner release hold_id          releases that hold
 --          owner take_back hold_id ticket takes back what one call made
 --          owner break                    removes the holder, whatever it has
--- Reply  now_us if each lock is now free; or lines as in batch.lua for the others
+-- Returns  nothing if each lock is now free, or lines as in batch.lua for the others
 local lone = require('lock.lone')
 
-return function(keys, args, now_us)
-  local key, count, now_ms = keys[1], #args / 2, math.floor(now_us / 1000)
-  local records = redis.call('HMGET', key, unpack(args, 1, count))
+return function(key, args, now_us)
+  local count, now_ms = #args / 2, math.floor(now_us / 1000)
+  local records = redis.pcall('HMGET', key, unpack(args, 1, count)) -- batch.lua reports an error
   local freed, others = 0, nil
   -- Locks that were taken together differ only in their owners, so one is parsed for all.
   local live_start
@@ -32,7 +31,7 @@ return function(keys, args, now_us)
     end
   end
 
-  local reply = now_us
+  local reply
   if others then
     local queue, owners = require('lock.queue'), {}
     for i = 1, #others do

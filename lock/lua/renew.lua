@@ -1,14 +1,13 @@
 -- Renews leases on locks of one shard.
 --
--- KEYS   the shard
--- ARGV   n names, then n times "lease_ms<tab>owner"; a lease of 0 repeats the last
--- Reply  lines as in batch.lua, for every request
+-- args     n names, then n times "lease_ms<tab>owner"; a lease of 0 repeats the last
+-- Returns  lines as in batch.lua, for every request
 local lone = require('lock.lone')
 
-return function(keys, args, now_us)
-  local key, count, now_ms = keys[1], #args / 2, math.floor(now_us / 1000)
-  local records = redis.call('HMGET', key, unpack(args, 1, count))
-  local writes, lines, others, owners, leases_ms = {}, { string.format('%d', now_us) }, {}, {}, {}
+return function(key, args, now_us)
+  local count, now_ms = #args / 2, math.floor(now_us / 1000)
+  local records = redis.pcall('HMGET', key, unpack(args, 1, count)) -- batch.lua reports an error
+  local writes, lines, others, owners, leases_ms = {}, {}, {}, {}, {}
   for i = 1, count do
     local new_lease_ms, owner = string.match(args[count + i], '^(%d+)\t(.+)$')
     local fence, renewed_ms, permits, lease_ms, ticket, holder = string.match(records[i] or '', lone.PATTERN)
@@ -27,7 +26,7 @@ return function(keys, args, now_us)
   end
   if #others > 0 then
     local queue = require('lock.queue')
-    lines[1] = require('lock.batch')(key, args, now_us, others, owners, function(lock, owner, i)
+    lines[#lines + 1] = require('lock.batch')(key, args, now_us, others, owners, function(lock, owner, i)
       return queue.renew(lock, owner, leases_ms[i])
     end, true)
   end

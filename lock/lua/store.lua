@@ -22,12 +22,19 @@ local store = {}
 local key, now_ms, texts, locks
 
 -- Starts work on a shard, and reads the fields that are sure to be needed.
+-- Returns false if the key is not a hash, which must not fail a call's other shards.
 function store.open(shard_key, fields, time_ms)
   key, now_ms, texts, locks = shard_key, time_ms, {}, {}
-  local values = redis.call('HMGET', key, unpack(fields))
+  local values = redis.pcall('HMGET', key, unpack(fields))
+  if values.err and string.find(values.err, 'WRONGTYPE', 1, true) then
+    return false
+  elseif values.err then
+    values = redis.call('HMGET', key, unpack(fields)) -- raises the error as Redis words it
+  end
   for i = 1, #fields do
     texts[fields[i]] = values[i]
   end
+  return true
 end
 
 local function read(field)

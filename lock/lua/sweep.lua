@@ -6,8 +6,8 @@
 local SAMPLE = 32
 
 return function(keys, _, now_us)
-  local fields = redis.call('HRANDFIELD', keys[1], SAMPLE)
-  if #fields == 0 then
+  local fields = redis.pcall('HRANDFIELD', keys[1], SAMPLE)
+  if #fields == 0 then -- also if the key is not a hash
     return 0
   end
   local queue, store = require('lock.queue'), require('lock.store')

@@ -43,13 +43,20 @@ return function(keys, args, now_us)
   -- No process checks the server or sweeps for these callers, so some calls do.
   -- A server that has always been able to evict has no shards, and is always refused.
   local checks = now_us % CHECK_ONE_IN == 0 or redis.call('EXISTS', keys[1]) == 0
-  local letter = terms.queue_ms > 0 and 'q' or 't'
-  local letters = (tail == '' and letter or string.upper(letter)) .. (checks and 'c' or '-')
-  local reply =
-    require('lock.acquire')(keys, { args[1], terms.claim .. args[2] .. tail, terms.queue_ms, letters }, now_us)
-  if type(reply) == 'table' then
-    return { 'unavailable', 'Redis could evict a held lock: its maxmemory-policy is ' .. reply[1] }
+  local policy = checks and require('lock.eviction')()
+  if policy then
+    return { 'unavailable', 'Redis could evict a held lock: its maxmemory-policy is ' .. policy }
   end
-  local code, number = plain.answer(reply)
+  local letter = terms.queue_ms > 0 and 'q' or 't'
+  local request =
+    { args[1], terms.claim .. args[2] .. tail, terms.queue_ms, tail == '' and letter or string.upper(letter) }
+  local line = require('lock.acquire')(keys[1], request, now_us)
+  if checks then
+    require('lock.sweep')(keys, args, now_us)
+  end
+  if not line then
+    return { 'ok', now_us }
+  end
+  local code, number = plain.answer(line)
   return { code, (code == 'ok' or code == 'lock_busy') and number or nil }
 end

@@ -10,6 +10,6 @@ return function(keys, args, now_us)
     return { 'invalid', fault }
   end
   local detail = args[3] and args[2] .. '\trelease\t' .. args[3] or args[2]
-  local code = plain.answer(require('lock.release')(keys, { args[1], detail }, now_us))
-  return { code }
+  local line = require('lock.release')(keys[1], { args[1], detail }, now_us)
+  return { line and plain.answer(line) or 'ok' }
 end

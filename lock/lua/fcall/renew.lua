@@ -14,6 +14,6 @@ return function(keys, args, now_us)
     return { 'invalid', fault }
   end
   local detail = string.format('%d\t%s', lease_ms, args[2])
-  local code, fence = plain.answer(require('lock.renew')(keys, { args[1], detail }, now_us))
+  local code, fence = plain.answer(require('lock.renew')(keys[1], { args[1], detail }, now_us))
   return { code, code == 'ok' and fence or nil }
 end

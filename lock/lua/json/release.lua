@@ -1,6 +1,9 @@
--- Runs release.lua with its arguments in one JSON array, which Redis reads faster than a long ARGV.
+-- KEYS   shards
+-- ARGV   the arguments of release.lua for each, as in shards.lua
+-- Reply  as in shards.lua
+local each_shard = require('lock.shards')
 local release = require('lock.release')
 
 return function(keys, args, now_us)
-  return release(keys, cjson.decode(args[1]), now_us)
+  return each_shard(release, keys, args[1], now_us)
 end
