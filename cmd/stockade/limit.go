@@ -13,14 +13,15 @@ import (
 )
 
 type limitCmd struct {
-	Take  limitTakeCmd  `cmd:"" help:"Take from a key's allowance. Exits with 1 if refused."`
-	Peek  limitPeekCmd  `cmd:"" help:"Show a key's allowance without taking. Exits with 1 if a take would be refused."`
-	Reset limitResetCmd `cmd:"" help:"Forget what a key has taken."`
+	Take   limitTakeCmd   `cmd:"" help:"Take from a key's allowance. Exits with 1 if refused."`
+	Peek   limitPeekCmd   `cmd:"" help:"Show a key's allowance without taking. Exits with 1 if a take would be refused."`
+	Charge limitChargeCmd `cmd:"" help:"Count units that were already used, even past the limit."`
+	Reset  limitResetCmd  `cmd:"" help:"Forget what a key has taken, and lift its ban."`
 }
 
 type limitTarget struct {
 	Key   string   `arg:"" help:"Whom the rules count for, such as a user."`
-	Rules []string `name:"rule" short:"r" required:"" sep:"none" placeholder:"NAME=LIMIT/WINDOW" help:"A rule, such as api=10/1m or sms=5/day,zone=Asia/Shanghai. Options follow commas: algorithm, burst, zone, key. Repeat it for all or nothing."`
+	Rules []string `name:"rule" short:"r" required:"" sep:"none" placeholder:"NAME=LIMIT/WINDOW" help:"A rule, such as api=10/1m or sms=5/day,zone=Asia/Shanghai. Options follow commas: algorithm, ban, burst, zone, key. Repeat it for all or nothing."`
 }
 
 func (t *limitTarget) open(ctx context.Context, a *app, parse func(string) (limit.Rule, error)) (*limit.Limiter, error) {
@@ -55,15 +56,37 @@ func (c *limitTakeCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	var options []limit.Option
-	if c.ID != nil {
-		options = append(options, limit.ID(*c.ID))
-	}
-	decision, err := wire.TakeWithin(ctx, c.Wait, limiter, c.Key, c.Cost, options)
+	decision, err := wire.TakeWithin(ctx, c.Wait, limiter, c.Key, c.Cost, idOption(c.ID))
 	if err != nil {
 		return err
 	}
-	return printDecision(a, decision)
+	return printDecision(a, decision, "allowed")
+}
+
+func idOption(id *string) []limit.Option {
+	if id == nil {
+		return nil
+	}
+	return []limit.Option{limit.ID(*id)}
+}
+
+type limitChargeCmd struct {
+	limitTarget
+
+	Cost int64   `required:"" help:"The units that were used."`
+	ID   *string `help:"Makes the charge safe to repeat."`
+}
+
+func (c *limitChargeCmd) Run(ctx context.Context, a *app) error {
+	limiter, err := c.open(ctx, a, parseRule)
+	if err != nil {
+		return err
+	}
+	decision, err := limiter.Charge(ctx, c.Key, c.Cost, idOption(c.ID)...)
+	if err != nil {
+		return err
+	}
+	return printDecision(a, decision, "charged")
 }
 
 type limitPeekCmd struct {
@@ -81,7 +104,7 @@ func (c *limitPeekCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return printDecision(a, decision)
+	return printDecision(a, decision, "allowed")
 }
 
 type limitResetCmd struct {
@@ -99,18 +122,20 @@ func (c *limitResetCmd) Run(ctx context.Context, a *app) error {
 	return a.print(map[string]bool{"reset": true}, func(w io.Writer) { fmt.Fprintln(w, "reset") })
 }
 
-func printDecision(a *app, d limit.Decision) error {
+func printDecision(a *app, d limit.Decision, success string) error {
 	ceil := func(wait time.Duration) time.Duration {
 		return time.Duration(wire.Milliseconds(wait)) * time.Millisecond
 	}
 	err := a.print(wire.DecisionOf(d), func(w io.Writer) {
 		switch {
 		case d.Replayed:
-			fmt.Fprintln(w, "allowed before under this id")
+			fmt.Fprintln(w, success, "before under this id")
 		case d.Allowed:
-			fmt.Fprintln(w, "allowed")
+			fmt.Fprintln(w, success)
 		case d.Never:
 			fmt.Fprintf(w, "refused by %s: the cost can never fit\n", d.RefusedBy)
+		case d.Banned:
+			fmt.Fprintf(w, "banned by %s: retry in %v\n", d.RefusedBy, ceil(d.RetryAfter))
 		default:
 			fmt.Fprintf(w, "refused by %s: retry in %v\n", d.RefusedBy, ceil(d.RetryAfter))
 		}

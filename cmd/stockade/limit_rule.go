@@ -44,8 +44,12 @@ func parseRule(text string) (rule limit.Rule, err error) {
 			if rule.Burst, err = strconv.ParseInt(value, 10, 64); err != nil {
 				return rule, fmt.Errorf("the burst %q is not a whole number", value)
 			}
+		case "ban":
+			if rule.Ban, err = time.ParseDuration(value); err != nil {
+				return rule, fmt.Errorf("the ban %q is not a duration, such as 15m", value)
+			}
 		default:
-			return rule, fmt.Errorf("unknown option %q; use algorithm, burst, zone or key", field)
+			return rule, fmt.Errorf("unknown option %q; use algorithm, ban, burst, zone or key", field)
 		}
 		if value == "" {
 			return rule, fmt.Errorf("the option %s has no value", field)

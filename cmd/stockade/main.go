@@ -31,6 +31,7 @@ type commands struct {
 	Sale      saleCmd      `cmd:"" help:"Manage sales."`
 	Lock      lockCmd      `cmd:"" help:"Run commands under a lock, and inspect locks."`
 	Limit     limitCmd     `cmd:"" help:"Use rate limits."`
+	Counter   counterCmd   `cmd:"" help:"Use counters."`
 	Script    scriptCmd    `cmd:"" help:"Run, check and manage your own Lua scripts."`
 	Functions functionsCmd `cmd:"" help:"Install Redis Functions for other languages."`
 	Doctor    doctorCmd    `cmd:"" help:"Check that Redis and the ledger are ready for a sale."`

@@ -25,11 +25,7 @@ type addRequest struct {
 	RememberIDs duration `json:"remember_ids,omitempty" example:"24h" doc:"How long the id is known; 24h by default."`
 }
 
-type count struct {
-	Value          int64 `json:"value"`
-	ExpiresAfterMS int64 `json:"expires_after_ms" doc:"0 for a value with no ttl."`
-	Replayed       bool  `json:"replayed"`
-}
+type count wire.Count
 
 func countOf(c limit.Count, err error) (count, error) {
 	if errors.Is(err, limit.ErrOutOfBounds) {
@@ -37,7 +33,7 @@ func countOf(c limit.Count, err error) (count, error) {
 		p.Value = new(c.Value)
 		return count{}, p
 	}
-	return count{Value: c.Value, ExpiresAfterMS: wire.Milliseconds(c.ExpiresAfter), Replayed: c.Replayed}, err
+	return count(wire.CountOf(c)), err
 }
 
 func (s *Server) addCounterRoutes() {

@@ -20,6 +20,7 @@ type limitRule struct {
 	Calendar  limit.Period    `json:"calendar,omitempty" enum:"hour,day,week,month" doc:"In place of the window."`
 	Zone      string          `json:"zone,omitempty" example:"Asia/Shanghai" doc:"The calendar's time zone; UTC by default."`
 	Key       string          `json:"key,omitempty" doc:"The request's by default."`
+	Ban       duration        `json:"ban,omitempty" example:"15m" doc:"How long the key is refused once a take finds no room."`
 }
 
 // LimitTarget is the counts that a request is about. Like the other embedded
@@ -44,6 +45,12 @@ type takeRequest struct {
 }
 
 func (in *takeRequest) patience() duration { return in.Wait }
+
+type chargeRequest struct {
+	LimitTarget
+	Cost int64  `json:"cost" doc:"The units that were used."`
+	ID   string `json:"id,omitempty" doc:"Makes the charge safe to repeat, and refundable."`
+}
 
 type limitRefundRequest struct {
 	LimitTarget
@@ -94,6 +101,7 @@ func (in *LimitTarget) limiter(client *stockade.Client, config limit.Config) (_ 
 		}
 		config.Rules[i] = limit.Rule{
 			Name: r.Name, Algorithm: r.Algorithm, Limit: *r.Limit, Window: time.Duration(r.Window), Burst: r.Burst, Calendar: r.Calendar, Zone: r.Zone,
+			Ban: time.Duration(r.Ban),
 		}
 		if r.Key != "" {
 			keys = append(keys, limit.RuleKey(r.Name, r.Key))
@@ -131,6 +139,10 @@ func (s *Server) addLimitRoutes() {
 		return decisionOf(d), err
 	})
 	handle(s, route{
+		pattern: "POST /v1/limits/charge", name: "charge_limit", role: application,
+		summary: "Count units that were already used, even past the limit",
+	}, s.charge)
+	handle(s, route{
 		pattern: "POST /v1/limits/refund", name: "refund_limit", role: application,
 		summary: "Give back a take that had an id",
 	}, func(ctx context.Context, _ string, in *limitRefundRequest) (limitRefund, error) {
@@ -160,6 +172,18 @@ func (s *Server) addLimitRoutes() {
 		}
 		return nothing{}, limiter.Reset(ctx, in.Key, keys...)
 	})
+}
+
+func (s *Server) charge(ctx context.Context, _ string, in *chargeRequest) (decision, error) {
+	limiter, options, err := in.limiter(s.client, limit.Config{})
+	if err != nil {
+		return decision{}, err
+	}
+	if in.ID != "" {
+		options = append(options, limit.ID(in.ID))
+	}
+	d, err := limiter.Charge(ctx, in.Key, in.Cost, options...)
+	return decisionOf(d), err
 }
 
 func (s *Server) take(ctx context.Context, _ string, in *takeRequest) (decision, error) {

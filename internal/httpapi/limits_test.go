@@ -10,6 +10,17 @@ import (
 
 const take = "POST /v1/limits/take"
 
+func TestChargeAndBan(t *testing.T) {
+	t.Parallel()
+	rdb, prefix := redistest.Shared(t)
+	in := startOn(t, rdb, prefix, Config{})
+	const charge, rules = "POST /v1/limits/charge", `"rules":[{"name":"tokens","limit":10,"window":"1h","ban":"24h"}]}`
+	in.expect(charge, `{"key":"ann",`+rules, 422, `{}`)
+	in.expect(charge, `{"key":"ann","cost":25,"id":"a",`+rules, 200, `{"allowed":true,"remaining":0,"reset_after_ms":9000000}`)
+	in.expect(charge, `{"key":"ann","cost":25,"id":"a",`+rules, 200, `{"replayed":true}`)
+	in.expect(take, `{"key":"ann",`+rules, 200, `{"allowed":false,"banned":true,"retry_after_ms":86400000}`)
+}
+
 func TestLimitsAndCounters(t *testing.T) {
 	t.Parallel()
 	redistest.Each(t, func(t *testing.T, rdb redis.UniversalClient, prefix string) {

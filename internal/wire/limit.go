@@ -15,6 +15,7 @@ type Decision struct {
 	RetryAfterMS int64        `json:"retry_after_ms" doc:"How long until a refused cost fits; 0 when allowed, or with never."`
 	ResetAfterMS int64        `json:"reset_after_ms"`
 	Never        bool         `json:"never" doc:"The cost is more than the rule can ever allow."`
+	Banned       bool         `json:"banned,omitempty" doc:"A rule's ban holds."`
 	RefusedBy    string       `json:"refused_by,omitempty"`
 	Replayed     bool         `json:"replayed"`
 	Outage       string       `json:"outage,omitempty" doc:"Why Redis did not decide, when on_outage did."`
@@ -28,13 +29,14 @@ type RuleStatus struct {
 	RetryAfterMS int64  `json:"retry_after_ms"`
 	ResetAfterMS int64  `json:"reset_after_ms"`
 	Never        bool   `json:"never"`
+	Banned       bool   `json:"banned,omitempty"`
 }
 
 // DecisionOf converts all of d but its Outage.
 func DecisionOf(d limit.Decision) Decision {
 	return Decision{
 		Allowed: d.Allowed, Remaining: d.Remaining, RetryAfterMS: Milliseconds(d.RetryAfter), ResetAfterMS: Milliseconds(d.ResetAfter),
-		RefusedBy: d.RefusedBy, Never: d.Never, Replayed: d.Replayed, Rules: StatusesOf(d.Rules),
+		RefusedBy: d.RefusedBy, Never: d.Never, Banned: d.Banned, Replayed: d.Replayed, Rules: StatusesOf(d.Rules),
 	}
 }
 
@@ -43,10 +45,23 @@ func StatusesOf(rules []limit.RuleStatus) []RuleStatus {
 	statuses := make([]RuleStatus, len(rules))
 	for i, r := range rules {
 		statuses[i] = RuleStatus{
-			Name: r.Name, Remaining: r.Remaining, RetryAfterMS: Milliseconds(r.RetryAfter), ResetAfterMS: Milliseconds(r.ResetAfter), Never: r.Never,
+			Name: r.Name, Remaining: r.Remaining, RetryAfterMS: Milliseconds(r.RetryAfter), ResetAfterMS: Milliseconds(r.ResetAfter),
+			Never: r.Never, Banned: r.Banned,
 		}
 	}
 	return statuses
+}
+
+// Count is limit.Count with its time in milliseconds.
+type Count struct {
+	Value          int64 `json:"value"`
+	ExpiresAfterMS int64 `json:"expires_after_ms" doc:"0 for a value with no ttl."`
+	Replayed       bool  `json:"replayed"`
+}
+
+// CountOf converts c.
+func CountOf(c limit.Count) Count {
+	return Count{Value: c.Value, ExpiresAfterMS: Milliseconds(c.ExpiresAfter), Replayed: c.Replayed}
 }
 
 // TakeWithin is a take that may wait for room. Running out of time is a refusal, not an error.

@@ -2,63 +2,93 @@ package httplimit
 
 import (
 	"cmp"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/realclientip/realclientip-go"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/limit/internal/caller"
 )
-
-// addressPrefix keeps the keys of addresses apart from those of users.
-const addressPrefix = "ip:"
 
 // addressFinder turns a request into the key of its client's address.
 type addressFinder struct {
 	proxies    []net.IPNet
 	trustsUnix bool
-	forwarded  realclientip.Strategy
+	header     string
+
+	logger              *slog.Logger
+	missing, unreadable throttle
 }
 
-func newAddressFinder(trusted []string, header string) (addressFinder, error) {
+func newAddressFinder(trusted []string, header string, logger *slog.Logger) (*addressFinder, error) {
 	if len(trusted) == 0 && header != "" {
-		return addressFinder{}, engine.Invalidf("ForwardedHeader needs TrustedProxies, or any client could choose its address")
+		return nil, engine.Invalidf("ForwardedHeader needs TrustedProxies, or any client could choose its address")
 	}
 	ranges := slices.DeleteFunc(slices.Clone(trusted), func(proxy string) bool { return proxy == "unix" })
 	proxies, err := realclientip.AddressesAndRangesToIPNets(ranges...)
 	if err != nil {
-		return addressFinder{}, engine.Invalidf("TrustedProxies: %w", err)
+		return nil, engine.Invalidf("TrustedProxies: %w", err)
 	}
-	finder := addressFinder{proxies: proxies, trustsUnix: len(ranges) < len(trusted)}
-	switch header = http.CanonicalHeaderKey(cmp.Or(header, "X-Forwarded-For")); header {
-	case "X-Forwarded-For", "Forwarded":
-		finder.forwarded, err = realclientip.NewRightmostTrustedRangeStrategy(header, proxies)
-	default:
-		finder.forwarded, err = realclientip.NewSingleIPHeaderStrategy(header)
-	}
-	if err != nil {
-		return addressFinder{}, engine.Invalidf("ForwardedHeader: %w", err)
-	}
-	return finder, nil
+	header = http.CanonicalHeaderKey(cmp.Or(header, "X-Forwarded-For"))
+	return &addressFinder{proxies: proxies, trustsUnix: len(ranges) < len(trusted), header: header, logger: logger}, nil
 }
 
+// find walks back from the peer through the proxies' entries, to the first that
+// is not a trusted proxy. Anything before that one is of the client's choosing.
 func (f *addressFinder) find(r *http.Request) string {
-	address := parseAddress(r.RemoteAddr)
-	if f.trusts(address) {
-		if client := parseAddress(f.forwarded.ClientIP(r.Header, r.RemoteAddr)); client.IsValid() {
-			address = client
+	address := caller.ParseAddress(r.RemoteAddr)
+	if !f.trusts(address) {
+		return caller.AddressKey(address)
+	}
+	entries := f.entries(r.Header)
+	if len(entries) == 0 && f.missing.allows(time.Hour) { // health checks have none, so this is rare
+		f.logger.WarnContext(r.Context(), "a trusted proxy forwarded no address, so the request counts as the proxy's own", "header", f.header, "proxy", r.RemoteAddr)
+	}
+	for _, entry := range slices.Backward(entries) {
+		if address = caller.ParseAddress(entry); !address.IsValid() {
+			if f.unreadable.allows(time.Minute) {
+				f.logger.WarnContext(r.Context(), "a forwarded address is not an IP address, so requests count by its text", "header", f.header, "text", entry[:min(len(entry), 100)])
+			}
+			return caller.OpaqueAddressKey(entry)
+		}
+		if !f.trusts(address) {
+			break
 		}
 	}
-	switch {
-	case address.Is4():
-		return addressPrefix + address.String()
-	case address.Is6():
-		// One subscriber usually holds a whole /64.
-		return addressPrefix + netip.PrefixFrom(address, 64).Masked().String()
+	return caller.AddressKey(address)
+}
+
+// entries returns the forwarded addresses as they were written, the nearest last.
+func (f *addressFinder) entries(header http.Header) (entries []string) {
+	for entry := range strings.SplitSeq(strings.Join(header[f.header], ","), ",") {
+		if entry = strings.TrimSpace(entry); entry == "" {
+			continue
+		}
+		if f.header == "Forwarded" {
+			entry = forwardedFor(entry)
+		}
+		entries = append(entries, entry)
 	}
-	return addressPrefix + "unix"
+	if f.header != "Forwarded" && f.header != "X-Forwarded-For" {
+		return entries[max(len(entries)-1, 0):] // a single address, which the nearest proxy set
+	}
+	return entries
+}
+
+// forwardedFor returns the client of one element of RFC 7239's header.
+func forwardedFor(element string) string {
+	for pair := range strings.SplitSeq(element, ";") {
+		if name, value, _ := strings.Cut(strings.TrimSpace(pair), "="); strings.EqualFold(name, "for") {
+			return strings.Trim(value, `"`)
+		}
+	}
+	return "unknown"
 }
 
 func (f *addressFinder) trusts(peer netip.Addr) bool {
@@ -66,14 +96,4 @@ func (f *addressFinder) trusts(peer netip.Addr) bool {
 		return f.trustsUnix
 	}
 	return slices.ContainsFunc(f.proxies, func(proxy net.IPNet) bool { return proxy.Contains(peer.AsSlice()) })
-}
-
-// parseAddress takes an address with or without a port, and returns the zero Addr for anything else.
-func parseAddress(text string) netip.Addr {
-	withPort, err := netip.ParseAddrPort(text)
-	address := withPort.Addr()
-	if err != nil {
-		address, _ = netip.ParseAddr(text)
-	}
-	return address.Unmap().WithZone("")
 }

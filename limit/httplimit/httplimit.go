@@ -6,19 +6,17 @@ package httplimit
 
 import (
 	"cmp"
-	"crypto/sha256"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/limit"
+	"github.com/stockade-go/stockade/limit/internal/caller"
 )
 
 // Config adjusts the middleware. The zero value limits each client address.
@@ -30,6 +28,10 @@ type Config struct {
 	AddressRules []string
 	// Cost returns a request's cost, which is 1 by default. A cost of 0 is not limited.
 	Cost func(r *http.Request) int64
+	// Usage, if set, returns the request's real cost once the handler has answered.
+	// The difference is refunded, or charged even past the limit. The Cost is still
+	// taken first, so requests in parallel cannot slip through. See OnlyStatus.
+	Usage func(r *http.Request, response Response) int64
 
 	// TrustedProxies lists the addresses or CIDR ranges of your proxies, or "unix"
 	// for a Unix socket. ForwardedHeader is believed only from them.
@@ -46,8 +48,9 @@ type Config struct {
 	// Refused writes the answer to a refused request, whose fields are already
 	// set. The default is a plain 429.
 	Refused http.Handler
-	// Logger is used when there is no OnDecision, for at most a line a second. The
-	// default is slog.Default().
+	// Logger hears of forwarded addresses that are missing or unreadable, of usage
+	// that was not counted and, without OnDecision, of errors. Its lines are
+	// throttled. The default is slog.Default().
 	Logger *slog.Logger
 }
 
@@ -55,9 +58,9 @@ type middleware struct {
 	Config
 
 	limiter   *limit.Limiter
-	addresses addressFinder
+	addresses *addressFinder
 	fields    fields
-	loggedAt  atomic.Int64 // in Unix seconds
+	logged    throttle
 }
 
 // New returns middleware that takes from limiter for each request. When Redis
@@ -67,7 +70,8 @@ func New(limiter *limit.Limiter, config Config) (func(http.Handler) http.Handler
 	if limiter == nil {
 		return nil, engine.Invalidf("the limiter is nil")
 	}
-	addresses, err := newAddressFinder(config.TrustedProxies, config.ForwardedHeader)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	addresses, err := newAddressFinder(config.TrustedProxies, config.ForwardedHeader, config.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -77,28 +81,35 @@ func New(limiter *limit.Limiter, config Config) (func(http.Handler) http.Handler
 			return nil, engine.Invalidf("AddressRules names %q, which the limiter does not have", name)
 		}
 	}
-	config.Logger = cmp.Or(config.Logger, slog.Default())
 	m := &middleware{Config: config, limiter: limiter, addresses: addresses, fields: newFields(rules)}
 	return func(next http.Handler) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if m.admit(w, r) {
-				next.ServeHTTP(w, r)
-			}
-		})
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { m.serve(next, w, r) })
 	}, nil
 }
 
-// admit answers the request itself unless it may go on.
-func (m *middleware) admit(w http.ResponseWriter, r *http.Request) bool {
+func (m *middleware) serve(next http.Handler, w http.ResponseWriter, r *http.Request) {
 	cost := int64(1)
 	if m.Cost != nil {
 		if cost = m.Cost(r); cost == 0 {
-			return true
+			next.ServeHTTP(w, r)
+			return
 		}
 	}
-	decision, err := m.take(r, cost)
+	taken := m.takeOf(r, cost)
+	decision, err := m.limiter.Take(r.Context(), taken.key, cost, taken.options()...)
 	m.report(r, decision, err)
+	if !m.admit(w, r, decision, err) {
+		return
+	}
+	if redisCounted := decision.Allowed && decision.Outage == nil; redisCounted && m.Usage != nil {
+		m.serveAndSettle(next, w, r, &taken)
+	} else {
+		next.ServeHTTP(w, r)
+	}
+}
 
+// admit answers the request itself unless it may go on.
+func (m *middleware) admit(w http.ResponseWriter, r *http.Request, decision limit.Decision, err error) bool {
 	switch {
 	case m.ReportOnly:
 		return true
@@ -121,25 +132,40 @@ func (m *middleware) admit(w http.ResponseWriter, r *http.Request) bool {
 	return decision.Allowed
 }
 
-func (m *middleware) take(r *http.Request, cost int64) (limit.Decision, error) {
-	var key, address string
+// take is what a request asks of the limiter.
+type take struct {
+	key      string
+	cost     int64
+	ruleKeys []limit.Option
+	id       string // set if it may be refunded
+}
+
+func (m *middleware) takeOf(r *http.Request, cost int64) take {
+	t := take{cost: cost}
+	var name string
 	if m.Key != nil {
-		key = m.Key(r)
+		name = m.Key(r)
 	}
-	if key == "" || len(m.AddressRules) > 0 {
-		address = m.addresses.find(r)
+	if name == "" || len(m.AddressRules) > 0 {
+		t.key = m.addresses.find(r)
 	}
-	options := make([]limit.Option, 0, 4)
-	for _, name := range m.AddressRules {
-		options = append(options, limit.RuleKey(name, address))
+	for _, rule := range m.AddressRules {
+		t.ruleKeys = append(t.ruleKeys, limit.RuleKey(rule, t.key))
 	}
-	if key == "" {
-		key = address
-	} else if strings.HasPrefix(key, addressPrefix) || engine.CheckName("the key", key, limit.MaxKeyBytes) != nil {
-		// A stranger may have chosen it, to use up an address's allowance or to be unusable.
-		key = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(key)))
+	if name != "" {
+		t.key = caller.Key(name)
 	}
-	return m.limiter.Take(r.Context(), key, cost, options...)
+	if m.Usage != nil {
+		t.id = rand.Text()
+	}
+	return t
+}
+
+func (t *take) options() []limit.Option {
+	if t.id == "" {
+		return t.ruleKeys
+	}
+	return append(slices.Clip(t.ruleKeys), limit.ID(t.id))
 }
 
 func (m *middleware) report(r *http.Request, decision limit.Decision, err error) {
@@ -151,7 +177,7 @@ func (m *middleware) report(r *http.Request, decision limit.Decision, err error)
 	if !failed && (!m.ReportOnly || decision.RefusedBy == "") {
 		return
 	}
-	if second := time.Now().Unix(); m.loggedAt.Swap(second) == second {
+	if !m.logged.allows(time.Second) {
 		return
 	}
 	if failed {

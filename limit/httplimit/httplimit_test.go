@@ -3,6 +3,7 @@ package httplimit_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -61,7 +62,17 @@ func (s *site) wrap(limiter *limit.Limiter, config httplimit.Config) {
 	if err != nil {
 		s.Fatal(err)
 	}
-	s.handler = middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	s.handler = middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, canFlush := w.(http.Flusher); !canFlush {
+			s.Error("the handler's writer cannot flush")
+		}
+		if status, err := strconv.Atoi(r.Header.Get("Status")); err == nil {
+			w.WriteHeader(status)
+		}
+		if body := r.Header.Get("Body"); body != "" {
+			_, _ = w.Write([]byte(body))
+		}
+	}))
 }
 
 // get sends a request with header lines such as "User: 7", and checks the status.
@@ -134,14 +145,68 @@ func TestWhoseAddressCounts(t *testing.T) {
 	s.get(429, "@", "X-Forwarded-For: 198.51.100.1:555")
 	s.get(200, peer, "X-Forwarded-For: 198.51.100.1")
 	s.get(429, peer, "X-Forwarded-For: 198.51.100.2")
-	s.get(200, "10.0.0.1:1", "X-Forwarded-For: nonsense")
-	s.get(429, "10.0.0.1:1")
 
 	for header, line := range map[string]string{"forwarded": `Forwarded: for="[2001:db8::1]:80"`, "X-Real-IP": "X-Real-IP: 2001:db8::1"} {
 		s = newSite(t, httplimit.Config{TrustedProxies: []string{"10.0.0.1"}, ForwardedHeader: header}, oneAnHour)
 		s.get(200, "10.0.0.1:1", line, "X-Forwarded-For: 198.51.100.1")
 		s.get(429, "[2001:db8::2]:1")
 	}
+}
+
+func TestForwardedClientsNeverCountAsTheirProxy(t *testing.T) {
+	t.Parallel()
+	const proxy = "10.0.0.1:1"
+	for header, form := range map[string]string{"X-Forwarded-For": "%s", "X-Real-IP": "%s", "Forwarded": `proto=https;For="%s"`} {
+		var log bytes.Buffer
+		s := newSite(t, httplimit.Config{TrustedProxies: []string{"10.0.0.0/8"}, ForwardedHeader: header, Logger: slog.New(slog.NewTextHandler(&log, nil))}, oneAnHour)
+		for _, spellings := range [][]string{
+			{"2001:db8:0:1::7:54321", "2001:db8:0:1:2:3:4:5:80", "[2001:db8:0:1::8]", "[2001:db8:0:1::8]:_hidden"},
+			{"2001:db8:0:2:2:3:4:5:443", "2001:db8:0:2::1"},
+			{"::ffff:198.51.100.1:54321", "198.51.100.1", "198.51.100.1:1"},
+			{"10.0.0.9"},
+			{"_client1", "_client1:1234"},
+			{"_client2", "_client2"},
+		} {
+			s.get(200, proxy, header+": "+fmt.Sprintf(form, spellings[0]))
+			for _, spelling := range spellings[1:] {
+				s.get(429, proxy, header+": "+fmt.Sprintf(form, "203.0.113.9")+", "+fmt.Sprintf(form, spelling))
+			}
+		}
+		s.get(200, proxy)
+		s.get(429, proxy)
+		if text := log.String(); strings.Count(text, "\n") != 2 || !strings.Contains(text, "text=_client1") || !strings.Contains(text, "forwarded no address") {
+			t.Errorf("the log is %s", text)
+		}
+	}
+}
+
+func TestOnlyFailedSignInsCount(t *testing.T) {
+	t.Parallel()
+	for _, algorithm := range []limit.Algorithm{limit.TokenBucket, limit.FixedWindow, limit.SlidingWindow, limit.SlidingLog} {
+		config := httplimit.Config{Usage: httplimit.OnlyStatus(401), Key: func(*http.Request) string { return "ann" }, AddressRules: []string{"address"}}
+		s := newSite(t, config,
+			limit.Rule{Name: "user", Algorithm: algorithm, Limit: 2, Window: time.Hour, Ban: 24 * time.Hour},
+			limit.Rule{Name: "address", Algorithm: algorithm, Limit: 3, Window: time.Hour})
+		for range 2 {
+			for range 5 {
+				s.get(200, peer)
+				s.elapsed.Add(int64(time.Second))
+			}
+			s.get(401, peer, "Status: 401")
+		}
+		s.wantField(s.get(429, peer), "Retry-After", "86400")
+	}
+}
+
+func TestRealUsageIsChargedPastTheLimit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, httplimit.Config{
+		Cost:  func(*http.Request) int64 { return 3 },
+		Usage: func(_ *http.Request, response httplimit.Response) int64 { return response.Bytes },
+	}, limit.Rule{Name: "bytes", Limit: 10, Window: 10 * time.Minute})
+	s.get(200, peer, "Body: 1")
+	s.wantField(s.get(200, peer, "Body: "+strings.Repeat("x", 19)), "RateLimit", `"bytes";r=6;t=240`)
+	s.wantField(s.get(429, peer), "Retry-After", "780")
 }
 
 func TestUsersAndAddresses(t *testing.T) {
