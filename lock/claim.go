@@ -44,7 +44,7 @@ func (c *claim) request(queue bool) *request {
 		text = append(append(text, '\t'), c.holdID...)
 		letter = byte(unicode.ToUpper(rune(letter)))
 	}
-	return &request{shard: c.shard, name: c.name, detail: string(text), letter: letter}
+	return &request{shard: c.shard, name: c.name, detail: string(text), action: acquireAction, letter: letter}
 }
 
 // releaseOf is how release.lua is asked to end a hold.
@@ -93,7 +93,7 @@ func (w *wait) untilGranted(ctx context.Context) error {
 	req := h.request(w.giveUpAt != noWait)
 	var slowSince instant
 	for call := h.shard.replicated(); ; call.Weight = queuedWeight {
-		a, err := l.scripts.acquire.Do(ctx, call, req)
+		a, err := l.scripts.acquire(ctx, call, req)
 		if err != nil {
 			if errors.Is(err, engine.ErrOutcomeUnknown) {
 				w.leftTrace, w.unanswered = true, req

@@ -289,10 +289,10 @@ func TestNoTakeBackFollowsAGrantThatHasExpired(t *testing.T) {
 	t.Parallel()
 	rdb, prefix := redistest.Shared(t)
 	link := redistest.StartProxy(t, rdb.Options().Addr)
-	var releases atomic.Int64
+	var calls atomic.Int64
 	count := func(_ context.Context, op string) func(error) {
-		if op == "lock.release" {
-			releases.Add(1)
+		if op == "lock.exchange" {
+			calls.Add(1)
 		}
 		return func(error) {}
 	}
@@ -304,7 +304,8 @@ func TestNoTakeBackFollowsAGrantThatHasExpired(t *testing.T) {
 	granted(t, start(t.Context(), newLocker(t, rdb, prefix, steady), "target"))
 	fault.Release()
 	wantError(t, receive(t, done).err, lock.ErrBusy)
-	if n := releases.Load(); n != 0 {
+	const acquires = 3 // the warm-up, the late grant and the refusal
+	if n := calls.Load() - acquires; n != 0 {
 		t.Errorf("%d releases were sent, which could undo a later grant to the same call", n)
 	}
 }

@@ -98,14 +98,14 @@ func (l *Locker) Break(ctx context.Context, name, owner string) error {
 }
 
 func (l *Locker) renew(ctx context.Context, name, owner string, lease time.Duration) (answer, error) {
-	req := &request{shard: l.shardOf(name), name: name, detail: strconv.FormatInt(lease.Milliseconds(), 10) + "\t" + owner}
-	a, err := l.scripts.renew.Do(ctx, req.shard.replicated(), req)
+	req := &request{shard: l.shardOf(name), name: name, detail: strconv.FormatInt(lease.Milliseconds(), 10) + "\t" + owner, action: renewAction}
+	a, err := l.scripts.renewals.Do(ctx, req.shard.replicated(), req)
 	return a, cmp.Or(err, a.refusal)
 }
 
 func (l *Locker) release(ctx context.Context, s *shard, name, detail string) error {
-	req := &request{shard: s, name: name, detail: detail}
-	a, err := l.scripts.release.Do(ctx, s.batched(), req)
+	req := &request{shard: s, name: name, detail: detail, action: releaseAction}
+	a, err := l.scripts.release(ctx, req)
 	if errors.Is(err, engine.ErrOverloaded) {
 		a, err = l.releaseWhenThereIsRoom(ctx, req)
 	}
@@ -123,7 +123,7 @@ func (l *Locker) releaseWhenThereIsRoom(ctx context.Context, req *request) (answ
 		if err := engine.Sleep(ctx, engine.Backoff(tries)); err != nil {
 			return answer{}, err
 		}
-		a, err := l.scripts.release.Do(ctx, req.shard.batched(), req)
+		a, err := l.scripts.release(ctx, req)
 		if !errors.Is(err, engine.ErrOverloaded) || now() > giveUpAt {
 			return a, err
 		}

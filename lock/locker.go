@@ -38,7 +38,7 @@ type Locker struct {
 	engine  *engine.Engine
 	config  Config
 	shards  [shardCount]shard
-	scripts scripts
+	scripts *scripts
 	keeper  keeper
 	wakes   wakes
 

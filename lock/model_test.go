@@ -141,7 +141,7 @@ func TestScriptsAgreeWithAModel(t *testing.T) {
 		acquire := func(t *rapid.T) {
 			n, leaseMS, queue := who.Draw(t, "who"), lease.Draw(t, "lease"), rapid.IntRange(0, 3).Draw(t, "queue") > 0
 			c := claim{&terms{permits: permitsOf[n], weight: max(1, min(permitsOf[n], n%3+1)), lease: time.Duration(leaseMS) * time.Millisecond, owner: fmt.Sprint(n), ticket: "-"}, l.shardOf(name), name}
-			a, err := l.scripts.acquire.Do(t.Context(), c.shard.replicated(), c.request(queue))
+			a, err := l.scripts.acquire(t.Context(), c.shard.replicated(), c.request(queue))
 			agree(t, errors.Join(err, a.refusal), m.acquire(c.owner, c.permits, c.weight, leaseMS, queue))
 		}
 		var lastFence int64

@@ -177,6 +177,53 @@ func TestAFullServerKeepsHeldLocksGoing(t *testing.T) {
 	must(t, locks.Release(t.Context(), given.Owner, "x", "y"))
 }
 
+func TestReleasesSucceedBesideAcquiresThatTheServerRefuses(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		refuse func(rdb *redis.Client) error
+		want   error
+	}{
+		"full": {func(rdb *redis.Client) error { return rdb.ConfigSet(t.Context(), "maxmemory", "1").Err() }, stockade.ErrOutOfMemory},
+		"evicting": {func(rdb *redis.Client) error {
+			return rdb.ConfigSet(t.Context(), "maxmemory-policy", "allkeys-lru").Err()
+		}, lock.ErrEvictable},
+		"not a hash": {func(rdb *redis.Client) error {
+			return rdb.Set(t.Context(), keyOf("stockade:", "refused"), "text", 0).Err()
+		}, stockade.ErrWrongType},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rdb := redistest.Start(t, "--maxmemory", "50mb").Client()
+			holder, locks := newLocker(t, rdb, "", steady), newLocker(t, rdb, "", steady)
+			var names []string
+			for i := 0; len(names) < 30; i++ {
+				if name := fmt.Sprint(i); keyOf("", name) != keyOf("", "refused") {
+					names = append(names, name)
+				}
+			}
+			grant(t, holder, names[0], lock.Also(names...), lock.Owner("me"))
+			must(t, c.refuse(rdb))
+			var group sync.WaitGroup
+			for _, name := range names {
+				group.Go(func() {
+					if _, err := locks.Try(t.Context(), "refused"); !errors.Is(err, c.want) {
+						t.Errorf("an acquire got %v, want %v", err, c.want)
+					}
+				})
+				group.Go(func() {
+					if err := locks.Release(t.Context(), "me", name); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			group.Wait()
+			for _, name := range names {
+				awaitCounts(t, locks, name, 0, 0)
+			}
+		})
+	}
+}
+
 func TestAbandonedLocksAreSweptAway(t *testing.T) {
 	t.Parallel()
 	redistest.Each(t, func(t *testing.T, rdb redis.UniversalClient, prefix string) {
