@@ -37,3 +37,8 @@ var (
 // "outcome_unknown", as the HTTP API reports it. It is empty for nil and for
 // errors that are not Stockade's.
 func Code(err error) string { return engine.Code(err) }
+
+// Reason tells the causes of the code "unavailable" apart by a stable name, such
+// as "out_of_memory", "evictable" or "halted", as the HTTP API reports it. It is
+// empty for other errors, and when Redis or the database simply failed to answer.
+func Reason(err error) string { return engine.Reason(err) }

@@ -24,13 +24,13 @@ var ErrLost = engine.NewError(nil, "lock_lost", "the lock was lost")
 
 // ErrEvictable means that the server's maxmemory-policy could delete a held
 // lock. It also matches stockade.ErrUnavailable.
-var ErrEvictable = engine.NewError(engine.ErrUnavailable, "unavailable", "Redis could evict a held lock")
+var ErrEvictable = engine.NewOutage("evictable", "Redis could evict a held lock")
 
 var (
 	errQueueFull     = fmt.Errorf("%w for this lock", engine.ErrOverloaded)
 	errUnknownFormat = fmt.Errorf("%w: the lock is stored in a format that this version does not know", engine.ErrWrongType)
 	errNotAHash      = fmt.Errorf("%w: the key of the lock's shard is not a hash", engine.ErrWrongType)
-	errSlowGrant     = fmt.Errorf("%w: grants kept arriving after half their lease had passed", engine.ErrUnavailable)
+	errSlowGrant     = engine.NewOutage("slow_grant", "grants kept arriving after half their lease had passed")
 	errCleaningUp    = fmt.Errorf("%w: the release goes on in the background", engine.ErrOutcomeUnknown)
 
 	errNotRenewed = fmt.Errorf("%w: Redis did not confirm a renewal in time", ErrLost)

@@ -15,9 +15,9 @@ var (
 	ErrOutcomeUnknown = NewError(nil, "outcome_unknown", "outcome unknown")
 
 	ErrOverloaded  = NewError(ErrUnavailable, "overloaded", "overloaded: too many calls are waiting")
-	ErrClosed      = NewError(ErrUnavailable, "unavailable", "the client is closed")
-	ErrOutOfMemory = NewError(ErrUnavailable, "unavailable", "Redis is out of memory")
-	ErrWrongType   = NewError(ErrUnavailable, "unavailable", "a key under Stockade's prefix holds the wrong type of value")
+	ErrClosed      = NewOutage("closed", "the client is closed")
+	ErrOutOfMemory = NewOutage("out_of_memory", "Redis is out of memory")
+	ErrWrongType   = NewOutage("wrong_type", "a key under Stockade's prefix holds the wrong type of value")
 )
 
 type codedError struct {
@@ -42,6 +42,23 @@ func Code(err error) string {
 	}
 	if coded, ok := errors.AsType[*codedError](err); ok {
 		return coded.code
+	}
+	return ""
+}
+
+type outageError struct{ reason, text string }
+
+func (e *outageError) Error() string { return e.text }
+func (e *outageError) Unwrap() error { return ErrUnavailable }
+
+// NewOutage declares a particular cause of ErrUnavailable. Its code is
+// "unavailable", and its stable reason tells it from the other causes.
+func NewOutage(reason, text string) error { return &outageError{reason: reason, text: text} }
+
+// Reason returns the reason of the first outage in err's chain, or "".
+func Reason(err error) string {
+	if outage, ok := errors.AsType[*outageError](err); ok && !errors.Is(err, ErrOutcomeUnknown) {
+		return outage.reason
 	}
 	return ""
 }

@@ -34,10 +34,16 @@ var (
 	byteOrderMark = []byte("\uFEFF")
 )
 
-// decodeBody reads JSON whatever the content type says, as curl -d calls it a form.
-func (s *Server) decodeBody(w http.ResponseWriter, r *http.Request, most int64, into any) error {
+var (
+	errFieldsInQuery = malformed("this route takes its fields in a JSON body, not in the query")
+	errFieldsInBody  = malformed("this route takes its fields in the query, not in a body")
+)
+
+// readBody passes the body to decode, which may not keep it. The content type is
+// ignored, as curl -d calls JSON a form.
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request, most int64, decode func(body []byte) error) error {
 	if r.URL.RawQuery != "" {
-		return malformed("this route takes its fields in a JSON body, not in the query")
+		return errFieldsInQuery
 	}
 	if r.ContentLength > most {
 		return tooLarge(most)
@@ -46,10 +52,14 @@ func (s *Server) decodeBody(w http.ResponseWriter, r *http.Request, most int64, 
 	defer recycle(buffer)
 	size, err := buffer.ReadFrom(io.LimitReader(r.Body, smallBody+1))
 	if err == nil && size > smallBody {
-		if !s.bodyBytes.take(most) {
+		reserved := most
+		if r.ContentLength > 0 {
+			reserved = r.ContentLength
+		}
+		if !s.bodyBytes.take(reserved) {
 			return overloaded("too many large bodies are being read")
 		}
-		defer s.bodyBytes.give(most)
+		defer s.bodyBytes.give(reserved)
 		if size != r.ContentLength {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(largeReadTimeout))
 		}
@@ -62,8 +72,10 @@ func (s *Server) decodeBody(w http.ResponseWriter, r *http.Request, most int64, 
 	if int64(buffer.Len()) > most {
 		return tooLarge(most)
 	}
+	return decode(bytes.TrimSpace(bytes.TrimPrefix(buffer.Bytes(), byteOrderMark)))
+}
 
-	body := bytes.TrimSpace(bytes.TrimPrefix(buffer.Bytes(), byteOrderMark))
+func decodeJSON(body []byte, into any) error {
 	if len(body) == 0 {
 		if reflect.TypeOf(into).Elem().NumField() > 0 {
 			return malformed("the body is empty; send a JSON object, which may be {}")
@@ -90,6 +102,9 @@ func tooLarge(most int64) *problem {
 
 // explain puts a decoder's error in the caller's terms, without Go's types.
 func explain(err error, body []byte) *problem {
+	if p, ok := errors.AsType[*problem](err); ok { // from a type that decodes itself
+		return p
+	}
 	if !utf8.Valid(body) {
 		return malformed("the body is not UTF-8")
 	}
@@ -165,11 +180,8 @@ func expected(t reflect.Type) string {
 }
 
 // decodeQuery fills a struct of strings, numbers and booleans, by their JSON names.
-func decodeQuery(r *http.Request, into any) error {
-	if r.ContentLength > 0 {
-		return malformed("this route takes its fields in the query, not in a body")
-	}
-	query, err := url.ParseQuery(r.URL.RawQuery)
+func decodeQuery(rawQuery string, into any) error {
+	query, err := url.ParseQuery(rawQuery)
 	if err != nil {
 		return malformed("the query is malformed: " + err.Error())
 	}

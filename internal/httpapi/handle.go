@@ -24,51 +24,84 @@ type patient interface{ patience() duration }
 // An answer that is graded names its outcome in metrics, in place of "ok".
 type graded interface{ grade() string }
 
+// An exchange is one call of a JSON route, whether it came alone or in a batch.
+type exchange interface {
+	// input is to be filled before run.
+	input() any
+	// run returns the answer, and its code for metrics.
+	run(ctx context.Context, subject string) (answer any, code string, err error)
+}
+
+type typedExchange[In, Out any] struct {
+	in   In
+	out  Out
+	call func(ctx context.Context, subject string, in *In) (Out, error)
+}
+
+func (x *typedExchange[In, Out]) input() any { return &x.in }
+
+func (x *typedExchange[In, Out]) run(ctx context.Context, subject string) (answer any, code string, err error) {
+	if x.out, err = x.call(ctx, subject, &x.in); err != nil {
+		return nil, "", err
+	}
+	if g, ok := any(&x.out).(graded); ok {
+		return &x.out, g.grade(), nil
+	}
+	return &x.out, "ok", nil
+}
+
+func waitOf(x exchange) time.Duration {
+	if p, ok := x.input().(patient); ok {
+		return time.Duration(p.patience())
+	}
+	return 0
+}
+
 // handle adds a JSON route. In comes from the body of a POST or PUT, and
 // otherwise from the query. The two types are also the route's OpenAPI schemas.
-func handle[In, Out any](s *Server, rt route, call func(ctx context.Context, sale string, in *In) (Out, error)) {
+// The subject is the name in the path, such as the sale's.
+func handle[In, Out any](s *Server, rt route, call func(ctx context.Context, subject string, in *In) (Out, error)) {
 	rt.in, rt.out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
 	rt.timeout, rt.maxBody = cmp.Or(rt.timeout, callTimeout), cmp.Or(rt.maxBody, defaultMaxBody)
-	hasBody := rt.hasBody()
-	rt.serve = func(w http.ResponseWriter, r *http.Request, sale string) (code string, err error) {
-		var x struct { // one allocation for both
-			in  In
-			out Out
-		}
-		if hasBody {
-			err = s.decodeBody(w, r, rt.maxBody, &x.in)
-		} else {
-			err = decodeQuery(r, &x.in)
-		}
-		if err != nil {
-			return "", err
-		}
-
-		var wait time.Duration
-		if p, ok := any(&x.in).(patient); ok {
-			if wait = time.Duration(p.patience()); wait > maxWait {
-				return "", badField("wait", "is %v; the most is %v", wait, maxWait)
-			}
-		}
-		ctx := s.callContext()
-		if wait > 0 || rt.timeout > callTimeout {
-			var done func()
-			ctx, done = s.longContext(w, r, rt.timeout+wait)
-			defer done()
-		}
-		if x.out, err = call(ctx, sale, &x.in); err != nil {
-			return "", err
-		}
-		if !hasBody {
-			w.Header()["Cache-Control"] = noStore
-		}
-		code = "ok"
-		if g, ok := any(&x.out).(graded); ok {
-			code = g.grade()
-		}
-		return code, s.write(w, http.StatusOK, jsonType, &x.out)
+	rt.begin = func() exchange { return &typedExchange[In, Out]{call: call} }
+	rt.serve = func(w http.ResponseWriter, r *http.Request, subject string) (string, error) {
+		return s.serveJSON(w, r, &rt, subject)
 	}
 	s.router.add(&rt)
+}
+
+func (s *Server) serveJSON(w http.ResponseWriter, r *http.Request, rt *route, subject string) (code string, err error) {
+	x, hasBody := rt.begin(), rt.hasBody()
+	switch {
+	case hasBody:
+		err = s.readBody(w, r, rt.maxBody, func(body []byte) error { return decodeJSON(body, x.input()) })
+	case r.ContentLength > 0:
+		err = errFieldsInBody
+	default:
+		err = decodeQuery(r.URL.RawQuery, x.input())
+	}
+	if err != nil {
+		return "", err
+	}
+
+	wait := waitOf(x)
+	if wait > maxWait {
+		return "", badField("wait", "is %v; the most is %v", wait, maxWait)
+	}
+	ctx := s.callContext()
+	if wait > 0 || rt.timeout > callTimeout {
+		var done func()
+		ctx, done = s.longContext(w, r, rt.timeout+wait)
+		defer done()
+	}
+	answer, code, err := x.run(ctx, subject)
+	if err != nil {
+		return "", err
+	}
+	if !hasBody {
+		w.Header()["Cache-Control"] = noStore
+	}
+	return code, s.write(w, http.StatusOK, jsonType, answer)
 }
 
 func (rt *route) hasBody() bool {
@@ -95,10 +128,13 @@ var (
 	buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
+// maxPooledBuffer holds a batch of some hundred calls.
+const maxPooledBuffer = 256 << 10
+
 func newBuffer() *bytes.Buffer { return buffers.Get().(*bytes.Buffer) }
 
 func recycle(buffer *bytes.Buffer) {
-	if buffer.Cap() <= 4*smallBody {
+	if buffer.Cap() <= maxPooledBuffer {
 		buffer.Reset()
 		buffers.Put(buffer)
 	}
@@ -130,7 +166,7 @@ func (s *Server) writeProblem(w http.ResponseWriter, p *problem) {
 	case http.StatusNotFound: // which a cache may keep, unless told
 		w.Header()["Cache-Control"] = noStore
 	case http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Retry-After", strconv.Itoa(retryAfterSeconds))
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="stockade"`)
 	}

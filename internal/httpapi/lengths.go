@@ -19,6 +19,7 @@ var maxEntries = map[string]int64{
 	"credits": 16,
 	"also":    lock.MaxNames - 1,
 	"rules":   limit.MaxRules,
+	"calls":   maxBatchCalls,
 }
 
 // maxTextBytes bounds any name or value, which an error might quote.

@@ -59,6 +59,9 @@ func TestLargestBodiesAreRefusedUnderAMemoryCap(t *testing.T) {
 		}
 		request := strings.Replace(rt.pattern, "{sale}", "s", 1)
 		for _, name := range collections(rt.in) {
+			if name == "body" { // a batch's call keeps it as text
+				continue
+			}
 			if maxEntries[name] == 0 {
 				t.Errorf("%s of %s needs a limit in maxEntries", name, rt.pattern)
 			}

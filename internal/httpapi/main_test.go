@@ -108,7 +108,7 @@ func (in instance) try(ctx context.Context, request string, body io.Reader) (ans
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	got := answer{status: response.StatusCode, header: response.Header, text: string(text)}
-	rt, _ := in.router.find(req)
+	rt, _ := in.router.find(method, req.URL.Opaque)
 	schemaOf, mediaType := rt.out, jsonType[0]
 	if got.status != http.StatusOK {
 		schemaOf, mediaType = reflect.TypeFor[problem](), problemType[0]

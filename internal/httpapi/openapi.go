@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/stockade-go/stockade/sale"
 )
@@ -28,6 +29,7 @@ func (describedState) Schema(huma.Registry) *huma.Schema {
 func (s *Server) openAPI() *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[sale.State](), reflect.TypeFor[describedState]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	bearer := func(description string) *huma.SecurityScheme {
 		return &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: description}
 	}
@@ -77,8 +79,8 @@ func (rt *route) operation(schemas huma.Registry) *huma.Operation {
 	case admin:
 		op.Security = []map[string][]string{{"adminToken": {}}}
 	}
-	if strings.HasPrefix(path, salePath) {
-		op.Parameters = []*huma.Param{{Name: "sale", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
+	if _, placeholder, _ := rt.splitPath(); placeholder != "" {
+		op.Parameters = []*huma.Param{{Name: placeholder, In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
 	}
 	if rt.hasBody() && rt.in.NumField() > 0 {
 		op.RequestBody = &huma.RequestBody{Required: true, Content: content(jsonType, rt.in)}

@@ -10,11 +10,15 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
+// retryAfterSeconds goes with every 503.
+const retryAfterSeconds = 1
+
 // problem is an RFC 9457 problem document. Its type is always the default, about:blank.
 type problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Code   string `json:"code" doc:"A stable name, such as sold_out. Act on this, not on the detail."`
+	Reason string `json:"reason,omitempty" doc:"The cause of unavailable, where more is known than that a store failed."`
 	Detail string `json:"detail"`
 
 	Field     string     `json:"field,omitempty" doc:"Where the input is wrong, such as lines[0].quantity."`
@@ -61,7 +65,9 @@ func problemOf(err error) *problem {
 	coded := func(status int) *problem { return newProblem(status, stockade.Code(err), err.Error()) }
 	switch {
 	case errors.Is(err, stockade.ErrOutcomeUnknown), errors.Is(err, stockade.ErrUnavailable):
-		return coded(http.StatusServiceUnavailable)
+		p := coded(http.StatusServiceUnavailable)
+		p.Reason = stockade.Reason(err)
+		return p
 	case errors.Is(err, stockade.ErrRefused):
 		return withRefusal(coded(http.StatusConflict), err)
 	case errors.Is(err, stockade.ErrNotFound):

@@ -10,14 +10,9 @@ import (
 	"time"
 )
 
-const (
-	salesPrefix = "/v1/sales/"
-	salePath    = salesPrefix + "{sale}"
-)
-
 // A route is one method on one path.
 type route struct {
-	pattern string // "METHOD /path"
+	pattern string // "METHOD /path", where one segment may be a subject such as {sale}
 	name    string // in metrics, logs and OpenAPI
 	role    role
 	summary string
@@ -26,127 +21,105 @@ type route struct {
 	timeout time.Duration // callTimeout if zero
 	logged  bool          // an operator's change
 
-	in, out reflect.Type // nil for what is not JSON
+	in, out reflect.Type    // nil for what is not JSON
+	begin   func() exchange // nil for what cannot be part of a batch
 	// serve returns the code of the answer that it wrote, or an error to write.
-	serve  func(w http.ResponseWriter, r *http.Request, sale string) (code string, err error)
+	serve  func(w http.ResponseWriter, r *http.Request, subject string) (code string, err error)
 	record func(code string, took time.Duration)
+}
+
+func (rt *route) method() string { return rt.pattern[:strings.IndexByte(rt.pattern, ' ')] }
+
+// splitPath returns the subject's placeholder without its braces, and what stands around it.
+func (rt *route) splitPath() (before, placeholder, after string) {
+	_, path, _ := strings.Cut(rt.pattern, " ")
+	before, rest, _ := strings.Cut(path, "{")
+	placeholder, after, _ = strings.Cut(rest, "}")
+	return before, placeholder, after
 }
 
 // router stands in for http.ServeMux, which redirects or loses sales with names
 // such as "/" and "a/{b}", and answers its own errors in plain text.
 type router struct {
-	routes    []*route
-	anywhere  map[string][]*route // by path
-	ofSale    map[string][]*route // by what follows the sale's name
-	unmatched *route
+	routes      []*route
+	fixed       map[string][]*route // by path
+	collections []collection
+	unmatched   *route
+}
+
+// A collection is the routes that have their subject after one prefix.
+type collection struct {
+	prefix string
+	routes map[string][]*route // by what follows the subject
 }
 
 func (t *router) add(rt *route) {
 	t.routes = append(t.routes, rt)
-	_, path, _ := strings.Cut(rt.pattern, " ")
-	if rest, ok := strings.CutPrefix(path, salePath); ok {
-		t.ofSale[rest] = append(t.ofSale[rest], rt)
-	} else {
-		t.anywhere[path] = append(t.anywhere[path], rt)
+	before, placeholder, after := rt.splitPath()
+	if placeholder == "" {
+		t.fixed[before] = append(t.fixed[before], rt)
+		return
 	}
+	i := slices.IndexFunc(t.collections, func(c collection) bool { return c.prefix == before })
+	if i < 0 {
+		i = len(t.collections)
+		t.collections = append(t.collections, collection{prefix: before, routes: map[string][]*route{}})
+	}
+	t.collections[i].routes[after] = append(t.collections[i].routes[after], rt)
 }
 
-// match returns the routes of a path, and the sale that it names.
-func (t *router) match(u *url.URL) (routes []*route, sale string) {
-	path := u.Path
-	if u.RawPath != "" { // Only then can a slash have been escaped.
-		path = u.RawPath
+// match returns the routes of a path as it was sent, and the subject that it names.
+func (t *router) match(escapedPath string) (routes []*route, subject string) {
+	for _, c := range t.collections {
+		if rest, ok := strings.CutPrefix(escapedPath, c.prefix); ok {
+			escaped, _, _ := strings.Cut(rest, "/")
+			subject, err := url.PathUnescape(escaped)
+			if err != nil {
+				return nil, ""
+			}
+			return c.routes[rest[len(escaped):]], subject
+		}
 	}
-	named, ok := strings.CutPrefix(path, salesPrefix)
-	if !ok {
-		return t.anywhere[path], ""
-	}
-	sale, _, _ = strings.Cut(named, "/")
-	routes = t.ofSale[named[len(sale):]]
+	return t.fixed[escapedPath], ""
+}
+
+// escapedPath is the path as it was sent. URL.EscapedPath would unescape a slash
+// when a client leaves another character, such as a brace, as it is.
+func escapedPath(u *url.URL) string {
 	if u.RawPath != "" {
-		sale, _ = url.PathUnescape(sale) // net/http has checked the escapes.
+		return u.RawPath
 	}
-	return routes, sale
+	return u.EscapedPath()
 }
 
-func (t *router) find(r *http.Request) (found *route, sale string) {
-	routes, sale := t.match(r.URL)
+func (t *router) find(method, escapedPath string) (found *route, subject string) {
+	routes, subject := t.match(escapedPath)
 	for _, rt := range routes {
-		if method := rt.method(); method == r.Method || method == http.MethodGet && r.Method == http.MethodHead {
-			return rt, sale
+		if own := rt.method(); own == method || own == http.MethodGet && method == http.MethodHead {
+			return rt, subject
 		}
 	}
 	return t.unmatched, ""
 }
 
-func (rt *route) method() string { return rt.pattern[:strings.IndexByte(rt.pattern, ' ')] }
-
-func (t *router) serveUnmatched(w http.ResponseWriter, r *http.Request, _ string) (string, error) {
-	routes, _ := t.match(r.URL)
+// mismatch says why find found nothing, and which methods the path takes.
+func (t *router) mismatch(escapedPath string) (_ *problem, allowed string) {
+	routes, _ := t.match(escapedPath)
 	if len(routes) == 0 {
-		return "", newProblem(http.StatusNotFound, "unknown_route", "there is no such route; /openapi.json lists them, and a slash in a sale's name is written %2F")
+		return newProblem(http.StatusNotFound, "unknown_route", "there is no such route; /openapi.json lists them, and a slash in a name is written %2F"), ""
 	}
 	methods := map[string]bool{}
 	for _, rt := range routes {
 		methods[rt.method()] = true
 	}
-	allowed := strings.Join(slices.Sorted(maps.Keys(methods)), ", ")
-	w.Header().Set("Allow", allowed)
-	return "", newProblem(http.StatusMethodNotAllowed, "method_not_allowed", "this path takes "+allowed)
+	allowed = strings.Join(slices.Sorted(maps.Keys(methods)), ", ")
+	return newProblem(http.StatusMethodNotAllowed, "method_not_allowed", "this path takes "+allowed), allowed
 }
 
-func (s *Server) addRoutes() {
-	s.router = router{anywhere: map[string][]*route{}, ofSale: map[string][]*route{}}
-	s.router.unmatched = &route{name: "unmatched", role: anyone, serve: s.router.serveUnmatched, record: s.metrics.Route("unmatched")}
-	s.addOrderRoutes()
-	s.addSaleRoutes()
-	s.addLockRoutes()
-	s.addLimitRoutes()
-	s.addCounterRoutes()
-	s.addOperationRoutes()
-	for _, rt := range s.router.routes {
-		rt.record = s.metrics.Route(rt.name)
+func (t *router) serveUnmatched(w http.ResponseWriter, r *http.Request, _ string) (string, error) {
+	p, allowed := t.mismatch(escapedPath(r.URL))
+	if allowed != "" {
+		w.Header().Set("Allow", allowed)
 	}
-}
-
-// ServeHTTP answers one request.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	began := time.Now()
-	rt, sale := s.router.find(r)
-	code, err := s.dispatch(w, r, rt, sale)
-	if err != nil {
-		p := problemOf(err)
-		code = p.Code
-		if p.Status == http.StatusServiceUnavailable && r.Context().Err() != nil {
-			code = "abandoned"
-		} else if p.Status == http.StatusServiceUnavailable {
-			s.complain(rt.name, p)
-		}
-		s.writeProblem(w, p)
-	}
-	rt.record(code, time.Since(began))
-	if rt.logged && code != "unauthorized" && code != "forbidden" {
-		s.survey.forget()
-		s.log.Info("admin request", "route", rt.name, "sale", sale, "code", code, "client", r.RemoteAddr)
-	}
-}
-
-func (s *Server) dispatch(w http.ResponseWriter, r *http.Request, rt *route, sale string) (code string, err error) {
-	if r.Context().Value(surplusKey{}) != nil {
-		w.Header().Set("Connection", "close")
-		if rt.name != "healthz" { // A full server must not be taken for a dead one.
-			return "", overloaded("too many connections are open")
-		}
-	}
-	if p := s.config.Tokens.admit(r, rt.role); p != nil {
-		return "", p
-	}
-	// Probes and scrapes matter most under overload, and wait for no client.
-	if rt.role != anyone && rt.name != "metrics" {
-		if !s.requests.take(1) {
-			return "", overloaded("too many requests are in progress")
-		}
-		defer s.requests.give(1)
-	}
-	return rt.serve(w, r, sale)
+	return "", p
 }
