@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/embedded"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/sqlite"
@@ -61,26 +61,14 @@ func Open(ctx context.Context, rdb redis.UniversalClient, config stockade.Config
 }
 
 func (s *Stage) embed() error {
-	server, password := miniredis.NewMiniRedis(), rand.Text()
-	server.RequireAuth(password)
-	if err := server.Start(); err != nil {
+	server, err := embedded.Start()
+	if err != nil {
 		return err
 	}
-	s.Redis = redis.NewClient(&redis.Options{Addr: server.Addr(), Password: password})
+	s.Redis = redis.NewClient(server.Options())
 	s.Config.Replicas = stockade.NoReplicas // it has no INFO replication
 	s.Config.Timeout = 5 * time.Minute      // it cannot be down, but it can be slow
-
-	running, stop := context.WithCancel(context.Background())
-	go func() {
-		// Its TTLs move only when they are told to.
-		for last := time.Now(); engine.Sleep(running, 250*time.Millisecond) == nil; {
-			elapsed := time.Since(last)
-			last = last.Add(elapsed)
-			server.FastForward(elapsed)
-		}
-	}()
 	s.onClose(func() error {
-		stop()
 		defer server.Close()
 		return s.Redis.Close()
 	})
