@@ -56,7 +56,8 @@ func logFlag(reqs []request) string {
 }
 
 func (r *request) scriptAtHome() *lua.Script {
-	if r.op == opTake && len(r.cells) == 1 && r.limiter.logs == 0 && r.limiter.rules[0].Ban == 0 {
+	plainRule := len(r.limiter.rules) == 1 && r.limiter.logs == 0 && r.limiter.rules[0].Ban == 0
+	if plainRule && (r.op == opTake || r.op == opTakeOnce) {
 		return takeScript
 	}
 	return homeScript

@@ -3,6 +3,7 @@ package limit
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -31,6 +32,24 @@ func (r *request) loanNeeded(cell int) time.Duration {
 		needed += rule.repayment(r.cost)
 	}
 	return needed
+}
+
+// borrowAhead borrows the cells that the limiter's calls have lately not found at
+// the hub, which spares new keys a wasted visit. A few calls go without, to find out.
+func (s *service) borrowAhead(ctx context.Context, req *request) error {
+	unlent := req.limiter.unlent.Load()
+	if unlent == 0 || rand.N(16) == 0 {
+		return nil
+	}
+	return s.borrow(ctx, req, unlent)
+}
+
+func (s *service) runAtHub(ctx context.Context, req *request) (verdict, error) {
+	answer, err := s.hub.Do(ctx, req.call(s.hubKey, req.limiter.hubWeight), *req)
+	if req.loans == nil {
+		req.limiter.unlent.Store(answer.wanted)
+	}
+	return answer, err
 }
 
 // borrow asks the homes of the wanted cells for loans, for the next attempt to carry.

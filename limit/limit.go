@@ -52,6 +52,7 @@ type Limiter struct {
 	onOutage    OutagePolicy
 	outageAfter time.Duration
 	hot         atomic.Pointer[hotKey]
+	unlent      atomic.Uint32 // the cells that a sampled call did not find at the hub
 }
 
 // New checks config and returns its Limiter. It does not contact Redis.

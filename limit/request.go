@@ -139,6 +139,11 @@ var errUnsettled = errors.New("the clocks of the Redis nodes disagree or keep ju
 // run has Redis decide a request, wherever its cells are.
 func (s *service) run(ctx context.Context, req *request) (verdict, error) {
 	atHub := req.scattered && s.engine.Slotted()
+	if atHub {
+		if err := s.borrowAhead(ctx, req); err != nil {
+			return verdict{}, err
+		}
+	}
 	for range maxDetours {
 		if req.terms = req.limiter.terms; req.terms == nil {
 			req.terms = req.limiter.termsAt(s.now())
@@ -146,7 +151,7 @@ func (s *service) run(ctx context.Context, req *request) (verdict, error) {
 		var answer verdict
 		var err error
 		if atHub {
-			answer, err = s.hub.Do(ctx, req.call(s.hubKey, req.limiter.hubWeight), *req)
+			answer, err = s.runAtHub(ctx, req)
 		} else {
 			answer, err = s.runAtHome(ctx, req)
 		}

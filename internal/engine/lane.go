@@ -16,6 +16,8 @@ const (
 	// Much of a round trip's cost is fixed, so fewer requests than this gain more
 	// from sharing the next flight than from leaving at once.
 	worthOwnFlight = 32
+	// A yield takes under a microsecond if nothing else can run.
+	maxYields = 3
 	// A flight that has been out this long may be stuck, and nobody waits for it.
 	overdue = 10 * time.Millisecond
 )
@@ -31,6 +33,7 @@ type lane[Req, Res any] struct {
 	newest     *batch[Req, Res]              // usually spares a look in open
 	weight     int                           // of all that wait
 	requests   int                           // likewise
+	expected   int                           // how many will wait, if the callers of the last flight all return
 	flights    int
 	flying     int     // the requests of all flights
 	tookOff    instant // when the last flight left
@@ -160,12 +163,16 @@ func (l *lane[Req, Res]) keepFlying() bool {
 	return false
 }
 
+func (l *lane[Req, Res]) expectsMore() bool {
+	return l.lastFlight > 1 && l.requests < l.expected && l.weight < l.batcher.op.Capacity
+}
+
 func (l *lane[Req, Res]) flyUntilEmpty() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
-		if l.lastFlight > 1 && l.weight < l.batcher.op.Capacity {
-			// Let the callers that were just answered join, rather than send the first alone.
+		// Let the callers that were just answered join, rather than send the first alone.
+		for yields := 0; yields < maxYields && l.expectsMore(); yields++ {
 			l.mu.Unlock()
 			runtime.Gosched()
 			l.mu.Lock()
@@ -185,7 +192,7 @@ func (l *lane[Req, Res]) flyOnce() {
 	l.mu.Unlock()
 	outage := l.batcher.send(flight)
 	l.mu.Lock()
-	l.flying -= requests
+	l.flying, l.expected = l.flying-requests, l.requests+requests
 	if outage == nil {
 		return
 	}

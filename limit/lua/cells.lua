@@ -47,7 +47,7 @@ local function keep(state)
 end
 cells.keep = keep
 
--- Adds a cost so many times, whether or not there is room. Returns the units that it added.
+-- Adds a cost so many times, whether or not there is room.
 function cells.charge(state, cost, times)
   local rule, units = state.rule, cost * times
   if units > state.free and state.used + units > rule.max_used then
@@ -58,7 +58,6 @@ function cells.charge(state, cost, times)
   end
   state.used, state.free = state.used + units, state.free - units
   keep(state)
-  return units
 end
 
 function cells.name(index)

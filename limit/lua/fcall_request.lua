@@ -69,17 +69,17 @@ return function(operation, cost, keys, args, from, now)
     return invalid(problem)
   end
 
-  local reply = {}
+  local reply, is_plain_rule = {}, rule_count == 1 and not has_log and rules[1].ban == 0
   if offers then
     local needs, decide = {}, require('limit.decide')
     for i = 1, #names do
       needs[i] = input.loan_needed(rules[(i - 1) % rule_count + 1])
     end
     require('limit.hub_store')(keys[1], names, needs, offers, now, decide, reply, operation, rules, 1, cost, 1, now)
-  elseif operation == 'take' and rule_count == 1 and not has_log and rules[1].ban == 0 then
+  elseif (operation == 'take' or operation == 'take_once') and is_plain_rule then
     local take_one = require('limit.take_one')
     reply = take_one.begin(names)
-    take_one.decide(rules, 1, 1, cost, 1, now)
+    take_one.decide(operation, rules, 1, 1, cost, 1, now)
   else
     local decide = require('limit.decide')
     require('limit.home_store')(names, has_log, now, decide, reply, operation, rules, 1, cost, 1, now)

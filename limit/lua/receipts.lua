@@ -2,10 +2,7 @@
 -- which makes a repeat harmless and a refund possible.
 --
 -- Each operation returns an outcome and a number for each rule, or an obstacle alone.
-local cells, record = require('limit.cells'), require('limit.record')
-
--- Even under a short window, a receipt outlasts the engine's resending.
-local SHORTEST_LIFE_US = 10 * 1000000
+local cells, record, form = require('limit.cells'), require('limit.record'), require('limit.receipt')
 
 -- For each rule of the current request: its receipt or false, and its number in the reply.
 local found, numbers = {}, {}
@@ -16,30 +13,21 @@ local function read_all(rule_count, first, now)
     local text = cells.text(first + i - 1)
     found[i], numbers[i] = false, 0
     if text then
-      local kind, units, expires, mark, epoch = string.match(text, '^1([tr])(%d+) (%d+) (%d+) (%x*)$')
-      if not kind then
+      local receipt = form.read(text)
+      if not receipt then
         return record.obstacle(text)
       end
-      if expires + 0 > now then
-        found[i] = { refunded = kind == 'r', units = units + 0, expires = expires + 0, mark = mark + 0, epoch = epoch }
-      end
+      found[i] = receipt.expires > now and receipt
     end
   end
 end
 
-local function write(index, kind, units, expires, mark, epoch)
-  cells.put(index, string.format('1%s%d %d %d %s', kind, units, expires, mark, epoch), expires)
-end
-
 local function pay(state, index, cost, now)
-  local rule = state.rule
   cells.charge(state, cost, 1)
-  -- The epoch ties receipts to this count, and ends when it empties or is reset.
   if state.epoch == '' then
-    state.epoch = string.sub(redis.sha1hex(require('limit.binary').pack('>I7', now) .. cells.name(index)), 1, 8)
+    state.epoch = form.new_epoch(cells.name(index), now)
   end
-  local mark = rule.algorithm.mark and rule.algorithm.mark(state, now) or state.at
-  write(index, 't', cost, now + math.max(state.life, SHORTEST_LIFE_US), mark, state.epoch)
+  cells.put(index, form.of_take(state.rule, cost, state.at, state.life, state.epoch, now))
 end
 
 local function pay_once(states, rule_count, first, cost, now, needs_room)
@@ -100,7 +88,7 @@ function receipts.refund(states, rule_count, first, units, now)
         record.advance(state, rule, now)
         cells.keep(state)
       end
-      write(first + i - 1, 'r', numbers[i], receipt.expires, 0, '')
+      cells.put(first + i - 1, form.of_refund(numbers[i], receipt.expires))
       outcome = 1
     end
   end

@@ -12,7 +12,8 @@ local NO_EPOCH = '        '
 local CUT_AT = HEAD_SIZE + 64 * 13 + 1
 local TAG_SPAN = 2 ^ 20
 
-local record = { FORMAT = FORMAT, VERSION = VERSION, SIZE = SIZE, CUT_AT = CUT_AT, TAG_SPAN = TAG_SPAN }
+local record =
+  { FORMAT = FORMAT, VERSION = VERSION, SIZE = SIZE, HEAD_SIZE = HEAD_SIZE, CUT_AT = CUT_AT, TAG_SPAN = TAG_SPAN }
 
 -- Returns the expiry to store for a count that matters until `ends`. It is up to a
 -- second later, so that its low bits are the tag of the rule that wrote the count.

@@ -10,8 +10,7 @@
 --   kind                                    its letter as a byte
 --   refills                                 whether units come back at a rate that the limit sets
 --   has_log                                 whether its states have entries (see entries.lua)
---   give_back(state, rule, units, mark)     undoes a take; returns the units that still counted
---   mark(state, now)                        names the last take; state.at if missing
+--   give_back(state, rule, units, mark)     undoes a take (see receipt.lua); returns the units that still counted
 --   charge(state, rule, units, now, cost)   does what takes of a cost need besides adding to state.used
 --   step_back(state, rule, step)            moves its other times back with the clock; returns how far
 local MAX_USED, MAX_LIFE_US = 2e12, 3660 * 86400 * 1000000

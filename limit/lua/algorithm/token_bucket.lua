@@ -31,12 +31,6 @@ function bucket.fits_at(rule, cost, used, at, extra)
   return at + whole + (parts + -parts % limit) / limit -- rounded up
 end
 
--- Tokens refill in the order in which they were taken, so a take is marked with
--- the time at which its last one is back.
-function bucket.mark(state, now)
-  return now + state.life
-end
-
 function bucket.give_back(state, rule, units, mark)
   local missing = math.ceil((mark - state.at) * rule.limit / rule.window)
   units = math.max(math.min(units, missing, state.used), 0)
