@@ -17,7 +17,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/salefile"
+	"github.com/stockade-go/stockade/internal/yamlfile"
 )
 
 // version is set by the linker in release builds.
@@ -89,7 +89,7 @@ func helpFor(err error) string {
 // decodeDecimal reads a whole number. kong's own way would take 010 for 8.
 func decodeDecimal(ctx *kong.DecodeContext, target reflect.Value) error {
 	text := fmt.Sprint(ctx.Scan.Pop().Value)
-	number, err := salefile.WholeNumber(text)
+	number, err := yamlfile.WholeNumber(text)
 	if err != nil {
 		return fmt.Errorf("%q %w", text, err)
 	}

@@ -1,153 +1,21 @@
-// Package salefile reads a sale's YAML file. It takes every value as it was
-// typed, and names what it would otherwise have to guess.
+// Package salefile reads a sale's YAML file.
 package salefile
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"regexp"
-	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/yamlfile"
 	"github.com/stockade-go/stockade/sale"
 )
 
-const (
-	maxBytes    = 32 << 20
-	maxMistakes = 20
-)
-
-// Mistake is something wrong on one line.
-type Mistake struct {
-	Line int
-	Text string
-}
-
-// Error lists a file's first mistakes by line. It matches stockade.ErrInvalid.
-type Error struct {
-	File     string
-	Mistakes []Mistake
-}
-
-func (e *Error) Error() string {
-	lines := make([]string, len(e.Mistakes))
-	for i, m := range e.Mistakes {
-		lines[i] = fmt.Sprintf("%s:%d: %s", e.File, m.Line, m.Text)
-	}
-	if len(lines) == 1 {
-		return lines[0]
-	}
-	return fmt.Sprintf("%s has mistakes:\n%s", e.File, strings.Join(lines, "\n"))
-}
-
-// Unwrap returns stockade.ErrInvalid.
-func (e *Error) Unwrap() error { return engine.ErrInvalid }
-
 // Read returns a Spec that is valid. The name is the file's, for messages.
 func Read(name string, file io.Reader) (sale.Spec, error) {
-	text, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	if err != nil {
-		return sale.Spec{}, engine.Invalidf("%w", err)
-	}
-	if len(text) > maxBytes {
-		return sale.Spec{}, engine.Invalidf("%s is larger than %d MiB", name, maxBytes>>20)
-	}
-	var r reader
 	var spec sale.Spec
-	if root := r.document(text); root != nil {
-		spec = r.sale(root)
-	}
-	if len(r.mistakes) > 0 {
-		slices.SortStableFunc(r.mistakes, func(a, b Mistake) int { return cmp.Compare(a.Line, b.Line) })
-		return sale.Spec{}, &Error{File: name, Mistakes: r.mistakes}
+	err := yamlfile.Read(name, file, "a sale needs a name and items", func(r *yamlfile.Reader, root *yaml.Node) { spec = readSale(r, root) })
+	if err != nil {
+		return sale.Spec{}, err
 	}
 	return spec, nil
-}
-
-// reader gathers mistakes, so that one run shows them all.
-type reader struct {
-	mistakes []Mistake
-}
-
-func (r *reader) full() bool { return len(r.mistakes) >= maxMistakes }
-
-func (r *reader) mistake(line int, format string, args ...any) {
-	if m := (Mistake{max(line, 1), fmt.Sprintf(format, args...)}); !r.full() && !slices.Contains(r.mistakes, m) {
-		r.mistakes = append(r.mistakes, m)
-	}
-}
-
-// document returns the file's only document, or nil after a mistake.
-func (r *reader) document(text []byte) (root *yaml.Node) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			if root == nil {
-				r.mistake(1, "the file is empty; a sale needs a name and items")
-			}
-			return root
-		case err != nil:
-			r.syntax(text, err)
-			return nil
-		case len(document.Content) == 0 || isNull(document.Content[0]):
-		case root != nil:
-			r.mistake(document.Line, "a second document starts here; a file holds one sale")
-			return nil
-		default:
-			root = document.Content[0]
-		}
-	}
-}
-
-func (r *reader) syntax(text []byte, err error) {
-	failure, located := errors.AsType[*yaml.LoadError](err)
-	switch {
-	case !located:
-		r.mistake(1, "not valid YAML: %q", err.Error())
-	case failure.Stage == yaml.ReaderStage:
-		before := text[:min(failure.Mark.Index, len(text))]
-		r.mistake(1+bytes.Count(before, []byte("\n")), "%s; save the file as plain text in UTF-8", failure.Message)
-	default:
-		message := "not valid YAML: " + failure.Message
-		if start := failure.ContextMark.Line; start > 0 && start != failure.Mark.Line {
-			message += fmt.Sprintf(" (%s from line %d)", failure.ContextMsg, start)
-		}
-		r.mistake(failure.Mark.Line, "%s", message)
-		r.explain(text, failure.Mark.Line)
-	}
-}
-
-// slips are common causes of a syntax error that are hard to see.
-var slips = []struct {
-	pattern *regexp.Regexp
-	advice  string
-}{
-	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
-	{regexp.MustCompile("^```"), "remove the Markdown fence around the YAML"},
-	{regexp.MustCompile(`^[\w :-]*[\x{A0}\x{3000}]`), "this line has a non-breaking or full-width space; type a plain one"},
-	{regexp.MustCompile(`^[\w -]*：`), "this line has a full-width colon; type a plain one, and a space"},
-	{regexp.MustCompile(`^[ -]*\w+:[^\s]`), "put a space after the colon"},
-}
-
-// explain looks for a slip on the line of a syntax error and on the one before, where it often starts.
-func (r *reader) explain(text []byte, failed int) {
-	number := 0
-	for line := range bytes.Lines(text) {
-		if number++; number != failed && number != failed-1 {
-			continue
-		}
-		for _, slip := range slips {
-			if slip.pattern.Match(line) {
-				r.mistake(number, "%s", slip.advice)
-				break
-			}
-		}
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/yamlfile"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -81,7 +82,7 @@ func TestSpellingsOfOneTime(t *testing.T) {
 		"2030-06-08T01:30:00Z", "2030-06-08t01:30:00.000z", "2030-06-08 09:30:00 +08:00", "2030/6/8 9:30+0800",
 		"2030.06.08 09:30 UTC+8", "2030-06-07T22:00-03:30", "2030-06-08 01:30 GMT", "2030-06-08 07:00+530",
 	} {
-		if got, err := instant(text); err != nil || !got.Equal(want) {
+		if got, err := yamlfile.Instant(text); err != nil || !got.Equal(want) {
 			t.Errorf("%s: got %v, %v", text, got, err)
 		}
 	}
@@ -165,8 +166,8 @@ func TestEachMistakeIsNamedOnItsLine(t *testing.T) {
 func TestMistakesComeTogetherUpToALimit(t *testing.T) {
 	t.Parallel()
 	_, err := read("name: s\nitems:\n" + strings.Repeat("  - {sku: a, stock: x}\n", 100) + "hold: 5\n")
-	found, ok := errors.AsType[*Error](err)
-	if !ok || len(found.Mistakes) != maxMistakes || found.Mistakes[0].Line != 3 || found.Mistakes[maxMistakes-1].Line != 103 {
+	found, ok := errors.AsType[*yamlfile.Error](err)
+	if !ok || len(found.Mistakes) != yamlfile.MaxMistakes || found.Mistakes[0].Line != 3 || found.Mistakes[yamlfile.MaxMistakes-1].Line != 103 {
 		t.Fatal(err)
 	}
 }
@@ -217,7 +218,7 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
-		found, ok := errors.AsType[*Error](err)
+		found, ok := errors.AsType[*yamlfile.Error](err)
 		if !ok {
 			t.Fatal(err)
 		}
@@ -234,14 +235,14 @@ func FuzzValues(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if n, err := WholeNumber(text); err == nil && fmt.Sprint(n) != text && text != "-0" {
+		if n, err := yamlfile.WholeNumber(text); err == nil && fmt.Sprint(n) != text && text != "-0" {
 			t.Fatalf("read as %d", n)
 		}
-		got, err := instant(text)
+		got, err := yamlfile.Instant(text)
 		if strict, strictErr := time.Parse(time.RFC3339, text); err == nil && strictErr == nil && !got.Equal(strict) {
 			t.Fatalf("read as %v", got)
 		}
-		length, err := duration(text)
+		length, err := yamlfile.Duration(text)
 		if strict, strictErr := time.ParseDuration(text); strictErr == nil && (err != nil || length != strict) {
 			t.Fatalf("read as %v, %v", length, err)
 		}

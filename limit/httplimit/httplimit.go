@@ -15,6 +15,7 @@ import (
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/ratefields"
 	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/limit/internal/caller"
 )
@@ -59,7 +60,7 @@ type middleware struct {
 
 	limiter   *limit.Limiter
 	addresses *addressFinder
-	fields    fields
+	fields    ratefields.Fields
 	logged    throttle
 }
 
@@ -81,7 +82,7 @@ func New(limiter *limit.Limiter, config Config) (func(http.Handler) http.Handler
 			return nil, engine.Invalidf("AddressRules names %q, which the limiter does not have", name)
 		}
 	}
-	m := &middleware{Config: config, limiter: limiter, addresses: addresses, fields: newFields(rules)}
+	m := &middleware{Config: config, limiter: limiter, addresses: addresses, fields: ratefields.New(rules)}
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { m.serve(next, w, r) })
 	}, nil
@@ -121,7 +122,7 @@ func (m *middleware) admit(w http.ResponseWriter, r *http.Request, decision limi
 		answer(w, http.StatusServiceUnavailable)
 		return false
 	}
-	m.fields.set(w.Header(), decision)
+	m.fields.Set(w.Header(), decision)
 	switch {
 	case decision.Allowed:
 	case m.Refused != nil:

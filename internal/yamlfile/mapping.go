@@ -1,4 +1,4 @@
-package salefile
+package yamlfile
 
 import (
 	"cmp"
@@ -29,13 +29,13 @@ func isNull(node *yaml.Node) bool {
 }
 
 // entries returns a mapping's own fields, and those that it merges in and does not override.
-func (r *reader) entries(mapping *yaml.Node) map[string]entry {
+func (r *Reader) entries(mapping *yaml.Node) map[string]entry {
 	all := map[string]entry{}
 	pending := []*yaml.Node{mapping}
 	for merged := 0; len(pending) > 0; merged++ {
 		next := resolved(pending[0])
 		if next.Kind != yaml.MappingNode || merged > maxMerged {
-			r.mistake(pending[0].Line, `"<<" must name up to %d other mappings, as in "<<: *first"`, maxMerged)
+			r.Mistake(pending[0].Line, `"<<" must name up to %d other mappings, as in "<<: *first"`, maxMerged)
 			break
 		}
 		own := r.ownEntries(next)
@@ -52,12 +52,12 @@ func (r *reader) entries(mapping *yaml.Node) map[string]entry {
 	return all
 }
 
-func (r *reader) ownEntries(mapping *yaml.Node) map[string]entry {
+func (r *Reader) ownEntries(mapping *yaml.Node) map[string]entry {
 	own := map[string]entry{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		name, line := resolved(pair[0]).Value, pair[0].Line
 		if first, repeated := own[name]; repeated {
-			r.mistake(line, "the field %.60q already stands on line %d", name, first.line)
+			r.Mistake(line, "the field %.60q already stands on line %d", name, first.line)
 			continue
 		}
 		own[name] = entry{line, resolved(pair[1])}
@@ -68,18 +68,18 @@ func (r *reader) ownEntries(mapping *yaml.Node) map[string]entry {
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 // refuseUnknown returns the known fields that are there under another spelling.
-func (r *reader) refuseUnknown(given map[string]entry, what string, known []string) (meant map[string]bool) {
+func (r *Reader) refuseUnknown(given map[string]entry, what string, known []string) (meant map[string]bool) {
 	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(given)), func(name string) bool { return slices.Contains(known, name) })
 	slices.SortFunc(unknown, func(a, b string) int { return cmp.Or(cmp.Compare(given[a].line, given[b].line), cmp.Compare(a, b)) })
 	meant = map[string]bool{}
 	for _, name := range unknown {
 		like := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(separators.Replace(k), separators.Replace(name)) })
 		if like < 0 {
-			r.mistake(given[name].line, "unknown field %.60q; %s has %s", name, what, strings.Join(known, ", "))
+			r.Mistake(given[name].line, "unknown field %.60q; %s has %s", name, what, strings.Join(known, ", "))
 			continue
 		}
 		meant[known[like]] = true
-		r.mistake(given[name].line, "unknown field %.60q; did you mean %s?", name, known[like])
+		r.Mistake(given[name].line, "unknown field %.60q; did you mean %s?", name, known[like])
 	}
 	return meant
 }

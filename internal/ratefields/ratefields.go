@@ -1,4 +1,5 @@
-package httplimit
+// Package ratefields writes the header fields of draft-ietf-httpapi-ratelimit-headers.
+package ratefields
 
 import (
 	"cmp"
@@ -11,8 +12,8 @@ import (
 	"github.com/stockade-go/stockade/limit"
 )
 
-// fields writes the header fields of draft-ietf-httpapi-ratelimit-headers.
-type fields struct {
+// Fields describes the decisions of one set of rules.
+type Fields struct {
 	names  []string // as structured-field strings
 	policy string
 }
@@ -20,7 +21,8 @@ type fields struct {
 // A month has no one length, so its policy gives no window.
 var periodLength = map[limit.Period]time.Duration{limit.Hour: time.Hour, limit.Day: 24 * time.Hour, limit.Week: 7 * 24 * time.Hour}
 
-func newFields(rules []limit.Rule) fields {
+// New returns the Fields of a limiter's rules.
+func New(rules []limit.Rule) Fields {
 	names, policies := make([]string, len(rules)), make([]string, len(rules))
 	for i, rule := range rules {
 		names[i] = fieldString(rule.Name)
@@ -30,7 +32,7 @@ func newFields(rules []limit.Rule) fields {
 			policies[i] += fmt.Sprintf(";w=%d", window/time.Second)
 		}
 	}
-	return fields{names: names, policy: strings.Join(policies, ", ")}
+	return Fields{names: names, policy: strings.Join(policies, ", ")}
 }
 
 // fieldString quotes a name. Such strings are ASCII, so other bytes are percent-encoded.
@@ -46,8 +48,8 @@ func fieldString(name string) string {
 	return strconv.Quote(string(ascii))
 }
 
-// set adds to the lists, which an outer limiter may have begun.
-func (f *fields) set(header http.Header, decision limit.Decision) {
+// Set adds to the lists, which an outer limiter may have begun.
+func (f *Fields) Set(header http.Header, decision limit.Decision) {
 	header.Add("Ratelimit-Policy", f.policy)
 	if decision.Outage == nil {
 		value := make([]byte, 0, 128)

@@ -1,9 +1,10 @@
-package salefile
+package yamlfile
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -34,7 +35,20 @@ func WholeNumber(text string) (int64, error) {
 	return n, nil
 }
 
-func duration(text string) (time.Duration, error) {
+// SmallNumber is a WholeNumber that fits any int.
+func SmallNumber(text string) (int, error) {
+	n, err := WholeNumber(text)
+	if n > math.MaxInt32 || n < math.MinInt32 {
+		return 0, errTooLarge
+	}
+	return int(n), err
+}
+
+// AsTyped takes any text.
+func AsTyped[T ~string](text string) (T, error) { return T(text), nil }
+
+// Duration reads a length of time with its unit.
+func Duration(text string) (time.Duration, error) {
 	d, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
 	switch {
 	case err == nil && !digitsApart.MatchString(text):
@@ -54,7 +68,8 @@ var (
 	zoneOffset  = regexp.MustCompile(`^(?i:Z|UTC|GMT|(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?)$`)
 )
 
-func instant(text string) (time.Time, error) {
+// Instant reads a date and time with its zone.
+func Instant(text string) (time.Time, error) {
 	part := yearFirst.FindStringSubmatch(text)
 	switch {
 	case yearLast.MatchString(text):
