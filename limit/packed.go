@@ -12,6 +12,9 @@ const numberSize = 8
 
 // newPacked gives no numbers for a reply of another form.
 func newPacked(reply any) packed {
+	if numbers, isText := reply.(string); isText {
+		return packed{numbers: numbers}
+	}
 	parts, _ := reply.([]any)
 	if len(parts) == 0 {
 		return packed{}

@@ -6,7 +6,8 @@
 -- Operations return a code, the value's two parts, and the microseconds until the
 -- counter ends (0 if never). Nothing is written until flush.
 local int64, binary = require('limit.int64'), require('limit.binary')
-local less, carry, call, try_call = int64.less, int64.carry, redis.call, redis.pcall
+local BASE, call, try_call = int64.BASE, redis.call, redis.pcall
+local pack, unpack_text = binary.pack, binary.unpack
 
 local FORMAT, SIZE, VERSION = '>BI5I4I7I4', 21, 49
 local HIGH_BIAS = 1e10 -- keeps the stored part positive
@@ -42,7 +43,7 @@ local function open(key, now)
   local text = try_call('HGET', key, 'value')
   local version, high, low, ends, generation = not text and VERSION, HIGH_BIAS, 0, 0, 0
   if text and #text == SIZE then
-    version, high, low, ends, generation = binary.unpack(FORMAT, text)
+    version, high, low, ends, generation = unpack_text(FORMAT, text)
   end
   if version ~= VERSION then
     return nil
@@ -113,7 +114,15 @@ function counters.terms(delta, min, max, ttl, id_life)
   local bound_high, bound_low = int64.parse(falls and min or max)
   return high
     and bound_high
-    and { high = high, low = low, bound_high = bound_high, bound_low = bound_low, ttl = ttl, id_life = id_life }
+    and {
+      high = high,
+      low = low,
+      direction = falls and -1 or high + low > 0 and 1 or 0,
+      bound_high = bound_high,
+      bound_low = bound_low,
+      ttl = ttl,
+      id_life = id_life,
+    }
 end
 
 -- id is '' for none.
@@ -137,11 +146,12 @@ function counters.add(key, now, terms, id)
     end
   end
 
-  local high, low = carry(counter.high + terms.high, counter.low + terms.low)
-  if
-    terms.high < 0 and less(high, low, terms.bound_high, terms.bound_low)
-    or terms.high >= 0 and terms.high + terms.low > 0 and less(terms.bound_high, terms.bound_low, high, low)
-  then
+  local high, low = counter.high + terms.high, counter.low + terms.low
+  if low >= BASE then
+    high, low = high + 1, low - BASE
+  end
+  local beyond_bound = high ~= terms.bound_high and high - terms.bound_high or low - terms.bound_low
+  if beyond_bound * terms.direction > 0 then
     return answer('out_of_bounds', counter, now)
   end
   if counter.status == 'absent' and terms.ttl > 0 then
@@ -170,18 +180,19 @@ local function write_ids(counter, now)
 end
 
 function counters.flush(now)
-  local last_ttl, ttl_text
+  local last_ttl, ttl_text, ttl_ms
   for i = 1, count do
     local counter = pool[i]
     if counter.status == 'changed' then
       local key, ends = counter.key, counter.ends
-      local text = binary.pack(FORMAT, VERSION, counter.high + HIGH_BIAS, counter.low, ends, counter.generation)
+      local text = pack(FORMAT, VERSION, counter.high + HIGH_BIAS, counter.low, ends, counter.generation)
       if ends > 0 and counter.ttl then -- its life begins now
         if counter.ttl ~= last_ttl then
-          last_ttl, ttl_text = counter.ttl, string.format('1t%d', counter.ttl)
+          last_ttl = counter.ttl
+          ttl_text, ttl_ms = string.format('1t%d', last_ttl), string.format('%d', math.ceil(last_ttl / 1000))
         end
         call('HSET', key, 'value', text, 'ttl', ttl_text)
-        call('PEXPIRE', key, require('limit.digits')(math.ceil(counter.ttl / 1000)))
+        call('PEXPIRE', key, ttl_ms)
       else
         call('HSET', key, 'value', text)
         if counter.cleared then

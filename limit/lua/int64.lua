@@ -1,7 +1,7 @@
 -- Whole numbers past Lua's 2^53, as two values: high * 10^9 + low, with low in [0, 10^9).
 local BASE = 1e9
 
-local int64 = { MIN = '-9223372036854775808', MAX = '9223372036854775807' }
+local int64 = { BASE = BASE, MIN = '-9223372036854775808', MAX = '9223372036854775807' }
 
 -- Brings low into its range.
 function int64.carry(high, low)
