@@ -3,8 +3,11 @@
 -- ticket  the call that made an entry, which alone may take it back, and which is
 --         woken. It starts with its process's channel. It is empty when the owner
 --         is the ticket, and NO_TICKET when there is no such call.
+local list = require('lock.list')
 local modes = require('lock.modes')
 local store = require('lock.store')
+
+local touch, append, remove = list.touch, list.append, list.remove
 
 local NO_TICKET = '-'
 local CHANNEL_LENGTH = 26
@@ -26,51 +29,6 @@ function queue.save(when_full)
     -- A user with no channel rights is refused here, and its waiters poll.
     redis.pcall('PUBLISH', string.sub(key, 1, -4) .. 'wake:' .. channel, table.concat(lines, '\n'))
   end
-end
-
-local function touch(lock, entry)
-  lock.touched[entry.owner], lock.changed = true, true
-end
-
-local function append(lock, entry)
-  local last = store.entry(lock, lock.last)
-  if last then
-    last.after, entry.before = entry.owner, last.owner
-    touch(lock, last)
-  else
-    lock.first = entry.owner
-  end
-  if lock.waiters == 0 then
-    lock.next_up = entry.owner
-  end
-  lock.last, lock.waiters, lock.entries[entry.owner] = entry.owner, lock.waiters + 1, entry
-  touch(lock, entry)
-end
-
-local function remove(lock, entry)
-  local before, after = store.entry(lock, entry.before), store.entry(lock, entry.after)
-  if before then
-    before.after = entry.after
-    touch(lock, before)
-  else
-    lock.first = entry.after
-  end
-  if after then
-    after.before = entry.before
-    touch(lock, after)
-  else
-    lock.last = entry.before
-  end
-  if lock.next_up == entry.owner then
-    lock.next_up = entry.after
-  end
-  if entry.fence > 0 then
-    lock.holders, lock.used = lock.holders - 1, lock.used - entry.weight
-  else
-    lock.waiters = lock.waiters - 1
-  end
-  lock.entries[entry.owner] = false
-  touch(lock, entry)
 end
 
 local function hold_until(lock, holder, deadline_ms)
