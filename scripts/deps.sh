@@ -2,7 +2,7 @@
 # Installs what is missing from the named groups with apt or Homebrew, or says
 # what to install. Everything it prints goes to standard error.
 #
-#   servers   Redis, PostgreSQL, PgBouncer and MariaDB
+#   servers   Redis, PostgreSQL, PgBouncer, MariaDB and nginx
 #   examples  Chromium, PHP, Python and a JDK, for the console's and examples' tests
 #   lint      luacheck
 set -euo pipefail
@@ -40,6 +40,7 @@ probe() {
 				need 'Redis or Valkey' redis-server redis have redis-server valkey-server
 			need PostgreSQL postgresql postgresql@17 have_postgres
 			need PgBouncer pgbouncer pgbouncer have {,/usr/sbin/}pgbouncer
+			need nginx nginx nginx have {,/usr/sbin/}nginx
 			# The core package has the server without a system service.
 			need 'MariaDB or MySQL' mariadb-server-core mariadb have {,/usr/sbin/}{mariadbd,mysqld}
 			need "MariaDB's or MySQL's client" mariadb-client '' have mariadb-dump mysqldump
@@ -78,7 +79,7 @@ install_with_apt() (
 	as_root apt-get update -qq
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${debian[@]}" || exit
 	for package in "${debian[@]}"; do
-		if [[ $package == redis-server || $package == postgresql || $package == pgbouncer ]] && have systemctl >/dev/null; then
+		if [[ $package == redis-server || $package == postgresql || $package == pgbouncer || $package == nginx ]] && have systemctl >/dev/null; then
 			as_root systemctl disable "$package"
 		fi
 	done

@@ -21,7 +21,7 @@ const defaultRedis = "redis://localhost:6379"
 // is a struct with the method Run(context.Context, *app) error.
 type app struct {
 	Redis    string `env:"STOCKADE_REDIS" placeholder:"URL" help:"redis://, redis+sentinel:// or redis+cluster:// URL; rediss for TLS. Default: redis://localhost:6379."`
-	DB       string `env:"STOCKADE_DB" placeholder:"DSN" help:"The ledger: a postgres:// or mysql:// URL, or a SQLite file. Default: stockade.db."`
+	DB       string `env:"STOCKADE_DB" placeholder:"DSN" help:"The ledger: a postgres:// or mysql:// URL, a SQLite file, or none. Default: stockade.db."`
 	Prefix   string `env:"STOCKADE_PREFIX" placeholder:"TEXT" help:"The start of every Redis key. Default: stockade:"`
 	Replicas int    `env:"STOCKADE_REPLICAS" placeholder:"N" help:"Replicas that must confirm a write; -1 for none. Default: all that are connected."`
 	JSON     bool   `help:"Print JSON."`

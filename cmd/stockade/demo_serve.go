@@ -6,10 +6,14 @@ import (
 	"io"
 
 	"github.com/stockade-go/stockade/internal/demo"
-	"github.com/stockade-go/stockade/sale"
+	"github.com/stockade-go/stockade/internal/httpapi"
 )
 
 func (c *demoCmd) serve(ctx context.Context, a *app, useRedis bool) error {
+	settings, err := c.Server.load()
+	if err != nil {
+		return err
+	}
 	stage, about, err := openStage(ctx, a, useRedis)
 	if err != nil {
 		return err
@@ -21,8 +25,8 @@ func (c *demoCmd) serve(ctx context.Context, a *app, useRedis bool) error {
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	var failure error
-	err = c.Server.run(serving, a, stage.Redis, stage.Config, stage.Ledger, func(sales *sale.Sales, url string) {
-		traffic, err := demo.NewTraffic(serving, sales)
+	err = settings.run(serving, a, stage.Redis, stage.Config, stage.Ledger, func(server *httpapi.Server, url string) {
+		traffic, err := demo.NewTraffic(serving, server.Sales())
 		if err == nil {
 			err = a.print(map[string]string{"url": url}, func(w io.Writer) {
 				fmt.Fprintf(w, "%s\n\n  Console\t%s/\n  API\t%[2]s/openapi.json\n\nMade-up shoppers are busy on three sales. Ctrl-C stops, and removes the data.\n", about, url)

@@ -16,12 +16,18 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
-const defaultDB = "stockade.db"
+const (
+	defaultDB = "stockade.db"
+	noDB      = "none"
+)
 
 func (a *app) dsn() string { return cmp.Or(a.DB, defaultDB) }
 
-// ledgerFileMissing reports whether opening the ledger would create a SQLite file.
+// ledgerFileMissing reports whether opening the ledger would create a SQLite file, or there is to be none.
 func (a *app) ledgerFileMissing() bool {
+	if a.DB == noDB {
+		return true
+	}
 	if !ledgerdsn.IsSQLite(a.dsn()) {
 		return false
 	}
@@ -31,6 +37,9 @@ func (a *app) ledgerFileMissing() bool {
 
 // openLedger is for commands that create sales: it makes a missing SQLite file.
 func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {
+	if a.DB == noDB {
+		return nil, engine.Invalidf("this needs a ledger, and --db or STOCKADE_DB is %s", noDB)
+	}
 	l, err := ledgerdsn.Open(ctx, a.dsn(), ledger.Config{})
 	if errors.Is(err, stockade.ErrUnavailable) && a.ledgerFileMissing() {
 		return nil, fmt.Errorf("%w; set --db or STOCKADE_DB to a database, or to a file in a directory that this user can write", err)
@@ -47,7 +56,7 @@ func (a *app) existingLedger(ctx context.Context) (*ledger.Ledger, error) {
 	switch {
 	case !a.ledgerFileMissing():
 		return a.openLedger(ctx)
-	case a.DB == "":
+	case a.DB == "", a.DB == noDB:
 		return nil, nil // redis-only sales need none
 	}
 	return nil, engine.Invalidf("the ledger %q does not exist; check --db or STOCKADE_DB", a.DB)

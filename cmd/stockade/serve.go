@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -17,24 +19,36 @@ import (
 	"github.com/stockade-go/stockade/internal/httpapi"
 	"github.com/stockade-go/stockade/internal/httpapi/gcpace"
 	"github.com/stockade-go/stockade/internal/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/loopback"
 	"github.com/stockade-go/stockade/internal/redisurl"
 	"github.com/stockade-go/stockade/ledger"
-	"github.com/stockade-go/stockade/sale"
 )
+
+const maxStopDelay = 5 * time.Minute
 
 type serveCmd struct {
 	serveFlags
+	Check     bool          `help:"Check the settings and the files, connect to nothing, and exit."`
+	StopDelay time.Duration `env:"STOCKADE_STOP_DELAY" default:"2s" placeholder:"DURATION" help:"How long to fail readiness and still serve, after SIGTERM. Default: 2s."`
 }
 
 func (*serveCmd) Help() string {
 	return `Set STOCKADE_TOKEN for applications, and STOCKADE_ADMIN_TOKEN for changing
-sales and balances. With neither, the server listens on loopback only.`
+sales and balances, or list tokens in the --config file. With none, the server
+listens on loopback only. SIGHUP reloads the tokens, the certificate and that file.`
 }
 
 func (c *serveCmd) Run(ctx context.Context, a *app) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP) // from the start, as an early one would end the process
+
 	// A mistake in the settings should not leave a SQLite file behind.
-	if _, _, err := c.check(); err != nil {
+	settings, err := c.check(a)
+	if err != nil {
 		return err
+	}
+	if c.Check {
+		return printChecked(a, settings)
 	}
 	rdb, err := a.connectRedis(ctx)
 	if _, unreachable := errors.AsType[net.Error](err); unreachable {
@@ -42,57 +56,72 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	} else if err != nil {
 		return err
 	}
-	l, err := a.openLedger(ctx)
-	if err != nil {
-		return err
+	var l *ledger.Ledger
+	if a.DB != noDB {
+		if l, err = a.openLedger(ctx); err != nil {
+			return err
+		}
 	}
 	gcpace.Start()
 	log := a.logger(slog.LevelInfo)
 	log.Info("connected", "redis", redisurl.Describe(a.redisURL()), "ledger", ledgerdsn.Describe(a.dsn()))
-	return c.run(ctx, a, rdb, stockade.Config{Logger: log}, l, func(*sale.Sales, string) {})
+	return settings.run(ctx, a, rdb, stockade.Config{Logger: log}, l, func(server *httpapi.Server, _ string) {
+		go c.reloadOn(ctx, hangups, server, log)
+	})
 }
 
-// serveFlags are shared by serve and demo --serve. Tokens have no flags, which ps would show.
-type serveFlags struct {
-	Listen         string `env:"STOCKADE_LISTEN" default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address to listen on. Default: 127.0.0.1:8080."`
-	TLSCert        string `name:"tls-cert" env:"STOCKADE_TLS_CERT" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate chain."`
-	TLSKey         string `name:"tls-key" env:"STOCKADE_TLS_KEY" placeholder:"FILE" help:"The certificate's PEM key."`
-	MaxConnections int    `env:"STOCKADE_MAX_CONNECTIONS" placeholder:"N" help:"Open connections, past which the answer is 503. Default: 20000."`
-	MaxRequests    int    `env:"STOCKADE_MAX_REQUESTS" placeholder:"N" help:"Requests in progress, past which the answer is 503. Default: 20000."`
+func (c *serveCmd) check(a *app) (*serverSettings, error) {
+	_, _, malformed := net.SplitHostPort(c.Listen) // which load explains
+	listensWidely := malformed == nil && !loopback.Is(c.Listen)
+	if a.DB == "" && (listensWidely || redisurl.IsRemote(a.redisURL())) {
+		// Each machine would make a ledger of its own, and sell the stock again once Redis lost it.
+		return nil, engine.Invalidf("Redis or the listener is not on loopback, so name the ledger with --db or STOCKADE_DB: "+
+			"the database that all instances share, %s if this is the only one, or %s if no sale needs a ledger", defaultDB, noDB)
+	}
+	if c.StopDelay < 0 || c.StopDelay > maxStopDelay {
+		return nil, engine.Invalidf("--stop-delay must be from 0s to %v", maxStopDelay)
+	}
+	settings, err := c.load()
+	if err != nil {
+		return nil, err
+	}
+	settings.StopDelay = c.StopDelay
+	return settings, nil
 }
 
-// check turns the flags and the environment into a server's settings.
-func (f *serveFlags) check() (address *net.TCPAddr, config httpapi.Config, err error) {
-	config = httpapi.Config{MaxConnections: f.MaxConnections, MaxRequests: f.MaxRequests, Version: buildVersion()}
-	if config.Tokens, err = httpapi.NewTokens(os.Getenv("STOCKADE_TOKEN"), os.Getenv("STOCKADE_ADMIN_TOKEN")); err != nil {
-		return nil, config, err
+func printChecked(a *app, settings *serverSettings) error {
+	if _, err := a.openRedis(); err != nil { // which checks the URL and its files
+		return err
 	}
-	if address, err = net.ResolveTCPAddr("tcp", f.Listen); err != nil {
-		return nil, config, engine.Invalidf("--listen must be like 127.0.0.1:8080 or :8080: %w", err)
-	}
-	switch {
-	case f.MaxConnections < 0 || f.MaxRequests < 0:
-		return nil, config, engine.Invalidf("--max-connections and --max-requests may not be negative")
-	case (f.TLSCert == "") != (f.TLSKey == ""):
-		return nil, config, engine.Invalidf("give both --tls-cert and --tls-key")
-	case f.TLSCert != "":
-		certificate, err := tls.LoadX509KeyPair(f.TLSCert, f.TLSKey)
-		if err != nil {
-			return nil, config, engine.Invalidf("--tls-cert and --tls-key: %w", err)
+	tokens, policies, scripts := settings.Tokens.Len(), len(settings.Policies), settings.scriptCount
+	return a.print(map[string]int{"tokens": tokens, "policies": policies, "scripts": scripts}, func(w io.Writer) {
+		fmt.Fprintf(w, "The settings are valid. Tokens: %d. Policies: %d. Scripts: %d.\n", tokens, policies, scripts)
+	})
+}
+
+func (c *serveCmd) reloadOn(ctx context.Context, hangups <-chan os.Signal, server *httpapi.Server, log *slog.Logger) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangups:
 		}
-		config.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		settings, err := c.load()
+		if err == nil {
+			err = server.Reload(settings.Config)
+		}
+		if err != nil {
+			log.Error("not reloaded: the old settings stay", "error", err)
+		} else {
+			log.Info("reloaded", "tokens", settings.Tokens.Len(), "policies", len(settings.Policies), "scripts", settings.scriptCount)
+		}
 	}
-	return address, config, config.Tokens.CheckAddress(address)
 }
 
 // run serves until ctx ends, and then drains. It calls ready once it listens;
 // ready may return at once, or when ctx ends. The ledger may be nil.
-func (f *serveFlags) run(ctx context.Context, a *app, rdb redis.UniversalClient, config stockade.Config, l *ledger.Ledger, ready func(sales *sale.Sales, url string)) error {
-	address, settings, err := f.check()
-	if err != nil {
-		return err
-	}
-	listener, err := net.ListenTCP("tcp", address)
+func (settings *serverSettings) run(ctx context.Context, a *app, rdb redis.UniversalClient, config stockade.Config, l *ledger.Ledger, ready func(server *httpapi.Server, url string)) error {
+	listener, err := net.ListenTCP("tcp", settings.address)
 	if err != nil {
 		return engine.Unavailable(fmt.Errorf("%w; choose another address with --listen", err))
 	}
@@ -100,7 +129,7 @@ func (f *serveFlags) run(ctx context.Context, a *app, rdb redis.UniversalClient,
 
 	settings.Engine, settings.Ledger = a.complete(config), l
 	log := settings.Engine.Logger
-	server, err := httpapi.New(rdb, settings)
+	server, err := httpapi.New(rdb, settings.Config)
 	if err != nil {
 		return err
 	}
@@ -114,12 +143,12 @@ func (f *serveFlags) run(ctx context.Context, a *app, rdb redis.UniversalClient,
 	})
 
 	url := "http://" + listener.Addr().String()
-	if settings.TLS != nil {
+	if settings.Certificate != nil {
 		url = "https://" + listener.Addr().String()
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- server.Serve(ctx, listener) }()
 	log.Info("serving", "url", url, "tokens", !settings.Tokens.None(), "version", settings.Version)
-	ready(server.Sales(), url)
+	ready(server, url)
 	return <-ended
 }

@@ -1,19 +1,13 @@
 package main
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -37,7 +31,7 @@ type served struct {
 
 func launchServe(t *testing.T, env ...string) *served {
 	s := &served{t: t, cmd: exec.Command("stockade", "serve", "--json", "--listen", "127.0.0.1:0"), client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
-	s.cmd.Dir, s.cmd.Env = t.TempDir(), append([]string{"STOCKADE_ADMIN_TOKEN=admin-secret"}, env...)
+	s.cmd.Dir, s.cmd.Env = t.TempDir(), append([]string{"STOCKADE_ADMIN_TOKEN=admin-secret", "STOCKADE_STOP_DELAY=0s"}, env...)
 	s.log = filepath.Join(s.cmd.Dir, "log")
 	var err error
 	if s.process, err = testproc.Start(s.cmd, s.log); err != nil {
@@ -142,48 +136,6 @@ func TestServeSaysWhyRedisCannotBeUsed(t *testing.T) {
 	launchServe(t, "STOCKADE_REDIS="+redis.URL()).exits(exitUnreachable, "stockade demo --serve")
 }
 
-// writeLoopbackCertificate saves httptest's self-signed certificate for 127.0.0.1.
-func writeLoopbackCertificate(t *testing.T) (certFile, keyFile string, trust *tls.Config) {
-	donor := httptest.NewTLSServer(nil)
-	donor.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
-	if err != nil {
-		t.Fatal(err)
-	}
-	save := func(kind string, der []byte) string {
-		path := filepath.Join(t.TempDir(), "file.pem")
-		if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
-	trust = &tls.Config{RootCAs: x509.NewCertPool()}
-	trust.RootCAs.AddCert(donor.Certificate())
-	return save("CERTIFICATE", donor.Certificate().Raw), save("PRIVATE KEY", key), trust
-}
-
-func TestServeWithTLSOnBothSidesAndAnACLUser(t *testing.T) {
-	t.Parallel()
-	cert, key, trust := writeLoopbackCertificate(t)
-	port := testproc.ReservePort(t)
-	redis := redistest.Start(t, "--tls-port", strconv.Itoa(port), "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no")
-	if err := redis.Client().Do(t.Context(), "ACL", "SETUSER", "shop", "on", ">p@ss-secret", "~stockade:*", "resetchannels", "&stockade:*", "+@all", "-@admin").Err(); err != nil {
-		t.Fatal(err)
-	}
-	url := "STOCKADE_REDIS=rediss://shop:p%40ss-secret@" + testproc.Addr(port)
-	launchServe(t, url).exits(exitUnreachable, "certificate")
-
-	if runtime.GOOS == "darwin" { // It trusts only its keychain.
-		url += "?skip_verify=true"
-	}
-	s := startServe(t, url, "SSL_CERT_FILE="+cert, "STOCKADE_TLS_CERT="+cert, "STOCKADE_TLS_KEY="+key)
-	if !strings.HasPrefix(s.url, "https://") {
-		t.Errorf("serving on %s", s.url)
-	}
-	s.client.Transport = &http.Transport{TLSClientConfig: trust, ForceAttemptHTTP2: true}
-	s.work()
-}
-
 func TestServeAnswersEveryOrderThatItTakesBeforeSIGTERM(t *testing.T) {
 	t.Parallel()
 	env := []string{"STOCKADE_REDIS=" + redistest.SharedURL(t), "STOCKADE_PREFIX=" + redistest.Prefix(), "STOCKADE_DB=" + filepath.Join(t.TempDir(), "sales.db")}
@@ -208,5 +160,34 @@ func TestServeAnswersEveryOrderThatItTakesBeforeSIGTERM(t *testing.T) {
 	s.exits(0, `"msg":"draining"`)
 	if got := startServe(t, env...).must(http.MethodGet, "/v1/sales/s", ""); !strings.Contains(got, fmt.Sprintf(`"sold":%d}`, accepted.Load())) {
 		t.Errorf("%d orders were answered, and the sale is %s", accepted.Load(), got)
+	}
+}
+
+func TestServeFailsReadinessBeforeItStopsListening(t *testing.T) {
+	t.Parallel()
+	s := startServe(t, "STOCKADE_REDIS="+redistest.SharedURL(t), "STOCKADE_PREFIX="+redistest.Prefix(), "STOCKADE_DB=none", "STOCKADE_STOP_DELAY=5m")
+	s.must(http.MethodGet, "/readyz", "")
+	s.process.Signal(syscall.SIGTERM)
+	s.awaitLog("failing readiness", 1)
+	s.client.CloseIdleConnections()
+	if text, _ := s.call(http.MethodGet, "/readyz", ""); !strings.Contains(text, `"reason":"stopping"`) {
+		t.Errorf("readiness is %q", text)
+	}
+	s.must(http.MethodPost, "/v1/locks/acquire", `{"name":"x"}`)
+	if files, _ := os.ReadDir(s.cmd.Dir); len(files) != 1 {
+		t.Errorf("with no ledger, the server left %v beside its log", files)
+	}
+}
+
+func (s *served) awaitLog(text string, times int) {
+	s.t.Helper()
+	err := s.process.AwaitReady(func() error {
+		if strings.Count(s.logged(), text) < times {
+			return fmt.Errorf("%q is not logged %d times", text, times)
+		}
+		return nil
+	})
+	if err != nil {
+		s.t.Fatal(err)
 	}
 }

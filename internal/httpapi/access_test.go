@@ -64,6 +64,30 @@ func TestTokensGuardEveryRoute(t *testing.T) {
 	}
 }
 
+func TestNarrowScopesOpenOnlyTheirRoutes(t *testing.T) {
+	t.Parallel()
+	tokens, _ := Tokens{}.With("prometheus", "metrics", "metrics-secret")
+	tokens, _ = tokens.With("support", "read", "read-secret")
+	in := start(t, Config{Tokens: tokens})
+	reads := []string{"metrics", "batch", "peek_limit", "get_counter"}
+	for _, rt := range in.router.routes {
+		if rt.method() == "GET" && rt.name != "check_limit" && !slices.Contains(adminRoutes, rt.name) {
+			reads = append(reads, rt.name)
+		}
+	}
+	for scope, opens := range map[string][]string{"metrics": {"metrics"}, "read": reads} {
+		eachRoute(in.with("Authorization", "Bearer "+scope+"-secret"), func(name string, denial int) {
+			if open := slices.Contains(opens, name) || slices.Contains(openRoutes, name); (denial == 0) != open {
+				t.Errorf("with the scope %s, %s gave %d", scope, name, denial)
+			}
+		})
+	}
+	if err := in.Reload(Config{}); !errors.Is(err, stockade.ErrInvalid) {
+		t.Errorf("a reload that leaves no token: %v", err)
+	}
+	in.expect("GET /v1/sales", "", 401, `{}`)
+}
+
 func TestUnusableTokensAreRefused(t *testing.T) {
 	t.Parallel()
 	for _, pair := range [][2]string{{"secret", "secret\n"}, {" ", ""}, {"", "\n"}, {"a secret", ""}, {"", "secreté"}} {

@@ -68,7 +68,7 @@ type batchResult struct {
 
 func (s *Server) addBatchRoute() {
 	s.router.add(&route{
-		pattern: "POST /v1/batch", name: "batch", role: application,
+		pattern: "POST /v1/batch", name: "batch", role: reader,
 		summary: "Make up to 1,000 calls at once. They run concurrently, and each has its own result",
 		maxBody: maxBatchBody, in: reflect.TypeFor[batchRequest](), out: reflect.TypeFor[batchAnswer](), serve: s.serveBatch,
 	})
@@ -138,14 +138,15 @@ func failedCall(p *problem) batchResult {
 // admit checks and decodes a call, and counts it as a request in progress.
 func (b *batch) admit(rt *route, path, query string, body []byte) (exchange, error) {
 	s := b.server
-	if isUnescaped(path) || isUnescaped(query) {
+	// Bad UTF-8 has become U+FFFD by now, which would turn two names into one.
+	if !isVisibleASCII(path) || !isVisibleASCII(query) {
 		return nil, malformed("the path must be percent-encoded")
 	}
 	if rt == s.router.unmatched {
 		p, _ := s.router.mismatch(path)
 		return nil, p
 	}
-	if p := s.config.Tokens.admit(b.request, rt.role); p != nil {
+	if p := s.settings.Load().tokens.admit(b.request, rt.role); p != nil {
 		return nil, p
 	}
 	if rt.begin == nil || rt.timeout > callTimeout || rt.maxBody > defaultMaxBody {
@@ -162,12 +163,6 @@ func (b *batch) admit(rt *route, path, query string, body []byte) (exchange, err
 		return nil, errTooManyRequests
 	}
 	return x, nil
-}
-
-// isUnescaped finds what no request line could hold. Bad UTF-8 has become U+FFFD
-// by now, which would turn two names into one.
-func isUnescaped(text string) bool {
-	return strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 func notBatchable(what string) *problem {

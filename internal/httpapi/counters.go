@@ -53,7 +53,7 @@ func (s *Server) addCounterRoutes() {
 		return countOf(counter.Add(ctx, in.Key, orOne(in.Delta)))
 	})
 	handle(s, route{
-		pattern: "POST /v1/counters/get", name: "get_counter", role: application,
+		pattern: "POST /v1/counters/get", name: "get_counter", role: reader,
 		summary: "Read a counter",
 	}, s.onCounter((*limit.Counter).Get))
 	handle(s, route{

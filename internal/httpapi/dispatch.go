@@ -14,7 +14,9 @@ func (s *Server) addRoutes() {
 	s.addSaleRoutes()
 	s.addLockRoutes()
 	s.addLimitRoutes()
+	s.addCheckRoute()
 	s.addCounterRoutes()
+	s.addScriptRoutes()
 	s.addBatchRoute()
 	s.addOperationRoutes()
 	for _, rt := range s.router.routes {
@@ -39,11 +41,11 @@ func (s *Server) dispatch(w http.ResponseWriter, r *http.Request, rt *route, sub
 			return "", overloaded("too many connections are open")
 		}
 	}
-	if p := s.config.Tokens.admit(r, rt.role); p != nil {
+	if p := s.settings.Load().tokens.admit(r, rt.role); p != nil {
 		return "", p
 	}
 	// Probes and scrapes matter most under overload, and wait for no client.
-	if rt.role != anyone && rt.name != "metrics" {
+	if rt.role < scraper {
 		if !s.requests.take(1) {
 			return "", errTooManyRequests
 		}
@@ -56,7 +58,7 @@ func (s *Server) dispatch(w http.ResponseWriter, r *http.Request, rt *route, sub
 func (s *Server) conclude(r *http.Request, rt *route, subject string, began time.Time, code string, err error) (p *problem) {
 	if err != nil {
 		p = problemOf(err)
-		code = p.Code
+		code = string(p.Code)
 		if p.Status == http.StatusServiceUnavailable && r.Context().Err() != nil {
 			code = "abandoned"
 		} else if p.Status == http.StatusServiceUnavailable {
@@ -66,7 +68,8 @@ func (s *Server) conclude(r *http.Request, rt *route, subject string, began time
 	rt.record(code, time.Since(began))
 	if rt.logged && code != "unauthorized" && code != "forbidden" {
 		s.survey.forget()
-		s.log.Info("admin request", "route", rt.name, "sale", subject, "code", code, "client", r.RemoteAddr)
+		bearer, _ := s.settings.Load().tokens.bearerOf(r) // A server with no tokens has no name to log.
+		s.log.Info("admin request", "route", rt.name, "sale", subject, "code", code, "token", bearer.name, "client", r.RemoteAddr)
 	}
 	return p
 }

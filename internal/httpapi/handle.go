@@ -59,10 +59,14 @@ func waitOf(x exchange) time.Duration {
 
 // handle adds a JSON route. In comes from the body of a POST or PUT, and
 // otherwise from the query. The two types are also the route's OpenAPI schemas.
-// The subject is the name in the path, such as the sale's.
+// The subject is the name in the path, such as the sale's. What an application
+// may GET changes nothing, so it is open to the scope read too.
 func handle[In, Out any](s *Server, rt route, call func(ctx context.Context, subject string, in *In) (Out, error)) {
 	rt.in, rt.out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
 	rt.timeout, rt.maxBody = cmp.Or(rt.timeout, callTimeout), cmp.Or(rt.maxBody, defaultMaxBody)
+	if rt.role == application && rt.method() == http.MethodGet {
+		rt.role = reader
+	}
 	rt.begin = func() exchange { return &typedExchange[In, Out]{call: call} }
 	rt.serve = func(w http.ResponseWriter, r *http.Request, subject string) (string, error) {
 		return s.serveJSON(w, r, &rt, subject)
@@ -153,12 +157,16 @@ func (s *Server) write(w http.ResponseWriter, status int, contentType []string, 
 	if buffer.Len() > 1024 { // net/http adds it to short answers.
 		headers.Set("Content-Length", strconv.Itoa(buffer.Len()))
 	}
-	if s.stopping.Err() != nil {
-		headers.Set("Connection", "close")
-	}
-	w.WriteHeader(status)
+	s.writeHeader(w, status)
 	_, _ = w.Write(buffer.Bytes())
 	return nil
+}
+
+func (s *Server) writeHeader(w http.ResponseWriter, status int) {
+	if s.stopping.Err() != nil {
+		w.Header().Set("Connection", "close")
+	}
+	w.WriteHeader(status)
 }
 
 func (s *Server) writeProblem(w http.ResponseWriter, p *problem) {

@@ -13,13 +13,14 @@ import (
 // maxEntries bounds every list and map of every body, by its field's name.
 // The numbers are the features' own limits.
 var maxEntries = map[string]int64{
-	"items":   50_000,
-	"lines":   100,
-	"debits":  16,
-	"credits": 16,
-	"also":    lock.MaxNames - 1,
-	"rules":   limit.MaxRules,
-	"calls":   maxBatchCalls,
+	"items":     50_000,
+	"lines":     100,
+	"debits":    16,
+	"credits":   16,
+	"also":      lock.MaxNames - 1,
+	"rules":     limit.MaxRules,
+	"rule_keys": limit.MaxRules,
+	"calls":     maxBatchCalls,
 }
 
 // maxTextBytes bounds any name or value, which an error might quote.

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // collections returns the JSON names of the lists and maps that t holds, at any depth.
@@ -17,7 +19,7 @@ func collections(t reflect.Type) (names []string) {
 		return nil
 	}
 	for f := range t.Fields() {
-		if !f.IsExported() {
+		if isKeptAsText := f.Type == reflect.TypeFor[jsontext.Value](); isKeptAsText || !f.IsExported() {
 			continue
 		}
 		if kind := f.Type.Kind(); kind == reflect.Slice || kind == reflect.Map {
@@ -59,9 +61,6 @@ func TestLargestBodiesAreRefusedUnderAMemoryCap(t *testing.T) {
 		}
 		request := strings.Replace(rt.pattern, "{sale}", "s", 1)
 		for _, name := range collections(rt.in) {
-			if name == "body" { // a batch's call keeps it as text
-				continue
-			}
 			if maxEntries[name] == 0 {
 				t.Errorf("%s of %s needs a limit in maxEntries", name, rt.pattern)
 			}

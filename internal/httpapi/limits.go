@@ -26,8 +26,10 @@ type limitRule struct {
 // LimitTarget is the counts that a request is about. Like the other embedded
 // types it is exported, or the OpenAPI document would lack its fields.
 type LimitTarget struct {
-	Key   string      `json:"key,omitempty" doc:"Required, unless every rule has its own."`
-	Rules []limitRule `json:"rules"`
+	Key      string            `json:"key,omitempty" doc:"Required, unless every rule has its own."`
+	Rules    []limitRule       `json:"rules,omitempty" doc:"Required, unless there is a policy."`
+	Policy   string            `json:"policy,omitempty" doc:"The name of rules in the server's file."`
+	RuleKeys map[string]string `json:"rule_keys,omitempty" doc:"Keys of their own for some of the policy's rules, by the rule's name."`
 }
 
 // PeekRequest is also the start of a take.
@@ -128,10 +130,10 @@ func (s *Server) addLimitRoutes() {
 		summary: "Charge every rule if all have room. A refusal is 200 too",
 	}, s.take)
 	handle(s, route{
-		pattern: "POST /v1/limits/peek", name: "peek_limit", role: application,
+		pattern: "POST /v1/limits/peek", name: "peek_limit", role: reader,
 		summary: "Ask whether a take would pass, and charge nothing",
 	}, func(ctx context.Context, _ string, in *PeekRequest) (decision, error) {
-		limiter, keys, err := in.limiter(s.client, in.config())
+		limiter, keys, err := s.limiterOf(&in.LimitTarget, in.config())
 		if err != nil {
 			return decision{}, err
 		}
@@ -146,7 +148,7 @@ func (s *Server) addLimitRoutes() {
 		pattern: "POST /v1/limits/refund", name: "refund_limit", role: application,
 		summary: "Give back a take that had an id",
 	}, func(ctx context.Context, _ string, in *limitRefundRequest) (limitRefund, error) {
-		limiter, keys, err := in.limiter(s.client, limit.Config{})
+		limiter, keys, err := s.limiterOf(&in.LimitTarget, limit.Config{})
 		if err != nil {
 			return limitRefund{}, err
 		}
@@ -163,10 +165,10 @@ func (s *Server) addLimitRoutes() {
 	}, func(ctx context.Context, _ string, in *LimitTarget) (nothing, error) {
 		// As in Go, a rule that counts under another key may be everyone's, and is spared.
 		in.Rules = slices.DeleteFunc(in.Rules, func(r limitRule) bool { return in.Key != "" && r.Key != "" && r.Key != in.Key })
-		if len(in.Rules) == 0 {
+		if len(in.Rules) == 0 && in.Policy == "" {
 			return nothing{}, badField("rules", "has none that counts under the key")
 		}
-		limiter, keys, err := in.limiter(s.client, limit.Config{})
+		limiter, keys, err := s.limiterOf(in, limit.Config{})
 		if err != nil {
 			return nothing{}, err
 		}
@@ -175,7 +177,7 @@ func (s *Server) addLimitRoutes() {
 }
 
 func (s *Server) charge(ctx context.Context, _ string, in *chargeRequest) (decision, error) {
-	limiter, options, err := in.limiter(s.client, limit.Config{})
+	limiter, options, err := s.limiterOf(&in.LimitTarget, limit.Config{})
 	if err != nil {
 		return decision{}, err
 	}
@@ -187,7 +189,7 @@ func (s *Server) charge(ctx context.Context, _ string, in *chargeRequest) (decis
 }
 
 func (s *Server) take(ctx context.Context, _ string, in *takeRequest) (decision, error) {
-	limiter, options, err := in.limiter(s.client, in.config())
+	limiter, options, err := s.limiterOf(&in.LimitTarget, in.config())
 	if err != nil {
 		return decision{}, err
 	}

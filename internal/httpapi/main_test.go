@@ -110,7 +110,7 @@ func (in instance) try(ctx context.Context, request string, body io.Reader) (ans
 	got := answer{status: response.StatusCode, header: response.Header, text: string(text)}
 	rt, _ := in.router.find(method, req.URL.Opaque)
 	schemaOf, mediaType := rt.out, jsonType[0]
-	if got.status != http.StatusOK {
+	if got.status >= http.StatusBadRequest {
 		schemaOf, mediaType = reflect.TypeFor[problem](), problemType[0]
 	}
 	if err != nil || schemaOf == nil {

@@ -9,26 +9,15 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/stockade-go/stockade/sale"
 )
 
 // An empty list is always written [], so generated clients need not expect null.
 func init() { huma.DefaultArrayNullable = false }
 
-// describedState gives sale.State its values in the document.
-type describedState string
-
-func (describedState) Schema(huma.Registry) *huma.Schema {
-	return &huma.Schema{Type: huma.TypeString, Enum: []any{
-		string(sale.Held), string(sale.Sold), string(sale.Cancelled), string(sale.Expired), string(sale.RefundDue), string(sale.Refunded),
-	}}
-}
-
 // openAPI describes the JSON routes, from the types that they decode and encode.
 func (s *Server) openAPI() *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
-	schemas.RegisterTypeAlias(reflect.TypeFor[sale.State](), reflect.TypeFor[describedState]())
+	registerEnums(schemas)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	bearer := func(description string) *huma.SecurityScheme {
 		return &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: description}
@@ -37,11 +26,11 @@ func (s *Server) openAPI() *huma.OpenAPI {
 		OpenAPI: "3.1.0",
 		Info: &huma.Info{
 			Title: "Stockade", Version: cmp.Or(s.config.Version, "dev"),
-			Description: "Sales, locks, rate limits and counters that are atomic on Redis or Valkey.",
+			Description: "Sales, locks, rate limits, counters and scripts that are atomic on Redis or Valkey.",
 		},
 		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{
-			"token":      bearer("STOCKADE_TOKEN, for applications. A server with no tokens asks for none."),
-			"adminToken": bearer("STOCKADE_ADMIN_TOKEN, which opens every route."),
+			"token":      bearer("STOCKADE_TOKEN, or a token of the server's file with the scope that the route lists or a wider one. A server with no tokens asks for none."),
+			"adminToken": bearer("STOCKADE_ADMIN_TOKEN, or a token with the scope admin. It opens every route."),
 		}},
 	}
 	for _, rt := range s.router.routes {
@@ -60,7 +49,6 @@ func (rt *route) operation(schemas huma.Registry) *huma.Operation {
 	op := &huma.Operation{
 		Method: method, Path: path, OperationID: rt.name, Summary: rt.summary, Tags: []string{"operations"},
 		Responses: map[string]*huma.Response{
-			"200": {Description: "Done", Content: content(jsonType, rt.out)},
 			"default": {
 				Description: "409 is a refusal, 404 is unknown, and 400, 413 and 422 are bad input. " +
 					"After 503 repeat the request with the same ids: with the code outcome_unknown it may have taken effect.",
@@ -68,14 +56,19 @@ func (rt *route) operation(schemas huma.Registry) *huma.Operation {
 			},
 		},
 	}
-	for _, feature := range []string{"sales", "locks", "limits", "counters"} {
+	if rt.out != nil {
+		op.Responses["200"] = &huma.Response{Description: "Done", Content: content(jsonType, rt.out)}
+	} else {
+		op.Responses["204"] = &huma.Response{Description: "Done"}
+	}
+	for _, feature := range []string{"sales", "locks", "limits", "counters", "scripts"} {
 		if strings.HasPrefix(path, "/v1/"+feature) {
 			op.Tags = []string{feature}
 		}
 	}
 	switch rt.role {
-	case application:
-		op.Security = []map[string][]string{{"token": {}}, {"adminToken": {}}}
+	case application, reader:
+		op.Security = []map[string][]string{{"token": {Scopes[rt.role]}}, {"adminToken": {}}}
 	case admin:
 		op.Security = []map[string][]string{{"adminToken": {}}}
 	}
@@ -100,7 +93,7 @@ func (s *Server) openAPIHandler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		text, err := document()
 		if err != nil {
-			s.writeProblem(w, unavailable(err.Error()))
+			s.writeProblem(w, unavailable("", err.Error()))
 			return
 		}
 		w.Header()["Content-Type"] = jsonType

@@ -86,12 +86,12 @@ func TestRedisOutageIsNoRefusal(t *testing.T) {
 	}
 	in.expect("GET /v1/sales/s", "", 503, `{"code":"unavailable"}`)
 	in.expect(take, `{"key":"k","on_outage":"allow","rules":[{"name":"r","limit":1,"window":"1s"}]}`, 200, `{"allowed":true}`)
-	in.expect("GET /readyz", "", 503, `{"code":"unavailable","detail":"Redis does not answer"}`)
+	in.expect("GET /readyz?strict=true", "", 503, `{"code":"unavailable","detail":"Redis does not answer"}`)
 	in.expect("GET /healthz", "", 200, `{}`)
 	in.awaitMetrics(`sale_up{sale="s"} 0`)
 
 	proxy.Heal()
-	in.await("GET /readyz", "", 200, `{}`)
+	in.await("GET /readyz", "", 200, `{"status":"ok"}`)
 	in.await(order, phoneFor("unlucky"), 200, `{"state":"held"}`)
 	in.await("GET /v1/sales/s", "", 200, `{"items":[{"held":2}]}`)
 }
@@ -141,7 +141,7 @@ func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 			t.Errorf("%s leads nowhere", ref[0])
 		}
 	}
-	if schema := document.Components.Schemas["TakeRequest"]; len(schema.Properties) != 7 || fmt.Sprint(schema.Required) != "[rules]" {
+	if schema := document.Components.Schemas["TakeRequest"]; len(schema.Properties) != 9 || len(schema.Required) > 0 {
 		t.Errorf("a take is described as %v", schema)
 	}
 }

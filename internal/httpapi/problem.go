@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -15,23 +17,26 @@ const retryAfterSeconds = 1
 
 // problem is an RFC 9457 problem document. Its type is always the default, about:blank.
 type problem struct {
-	Title  string `json:"title"`
-	Status int    `json:"status"`
-	Code   string `json:"code" doc:"A stable name, such as sold_out. Act on this, not on the detail."`
-	Reason string `json:"reason,omitempty" doc:"The cause of unavailable, where more is known than that a store failed."`
-	Detail string `json:"detail"`
+	Title  string       `json:"title"`
+	Status int          `json:"status"`
+	Code   problemCode  `json:"code" doc:"A stable name, such as sold_out. Act on this, not on the detail."`
+	Reason outageReason `json:"reason,omitempty" doc:"The cause of unavailable, where more is known than that a store failed."`
+	Detail string       `json:"detail"`
 
 	Field     string     `json:"field,omitempty" doc:"Where the input is wrong, such as lines[0].quantity."`
-	Name      string     `json:"name,omitempty" doc:"The SKU or balance that caused a refusal."`
+	Name      string     `json:"name,omitempty" doc:"The SKU, balance or rule that caused a refusal, or the name of a script's refusal."`
 	Remaining *int64     `json:"remaining,omitempty" doc:"What is left, for sold_out, buyer_limit, insufficient_balance and over_refund."`
 	State     sale.State `json:"state,omitempty" doc:"The order's state, for wrong_state and refund_due."`
 	Value     *int64     `json:"value,omitempty" doc:"The counter's value, for out_of_bounds."`
+
+	Reply      jsontext.Value `json:"reply,omitempty" doc:"What the script returned, for script_refused."`
+	RolledBack *bool          `json:"rolled_back,omitempty" doc:"Whether the keys are as they were, when a script has failed."`
 }
 
 func (p *problem) Error() string { return p.Detail }
 
 func newProblem(status int, code, detail string) *problem {
-	return &problem{Title: http.StatusText(status), Status: status, Code: code, Detail: detail}
+	return &problem{Title: http.StatusText(status), Status: status, Code: problemCode(code), Detail: detail}
 }
 
 func unauthorized(detail string) *problem {
@@ -40,8 +45,10 @@ func unauthorized(detail string) *problem {
 
 func forbidden(detail string) *problem { return newProblem(http.StatusForbidden, "forbidden", detail) }
 
-func unavailable(detail string) *problem {
-	return newProblem(http.StatusServiceUnavailable, "unavailable", detail)
+func unavailable(reason, detail string) *problem {
+	p := newProblem(http.StatusServiceUnavailable, "unavailable", detail)
+	p.Reason = outageReason(reason)
+	return p
 }
 
 func overloaded(detail string) *problem {
@@ -66,7 +73,7 @@ func problemOf(err error) *problem {
 	switch {
 	case errors.Is(err, stockade.ErrOutcomeUnknown), errors.Is(err, stockade.ErrUnavailable):
 		p := coded(http.StatusServiceUnavailable)
-		p.Reason = stockade.Reason(err)
+		p.Reason = outageReason(stockade.Reason(err))
 		return p
 	case errors.Is(err, stockade.ErrRefused):
 		return withRefusal(coded(http.StatusConflict), err)
@@ -79,9 +86,9 @@ func problemOf(err error) *problem {
 		}
 		return p
 	case errors.Is(err, context.DeadlineExceeded):
-		return unavailable("Redis or the ledger did not answer in time")
+		return unavailable("timeout", "Redis or the ledger did not answer in time")
 	case errors.Is(err, context.Canceled):
-		return unavailable("the server is stopping, or the client left")
+		return unavailable("stopping", "the server is stopping, or the client left")
 	}
 	// Nothing says that the call did not take effect.
 	return newProblem(http.StatusServiceUnavailable, "outcome_unknown", err.Error())

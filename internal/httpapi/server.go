@@ -1,5 +1,5 @@
-// Package httpapi is the HTTP face of sales, locks, limits and counters. It
-// decodes and encodes; every rule, bounds included, is the feature's own.
+// Package httpapi is the HTTP face of sales, locks, limits, counters and scripts.
+// It decodes and encodes; every rule, bounds included, is the feature's own.
 package httpapi
 
 import (
@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -20,6 +21,7 @@ import (
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/metrics"
 	"github.com/stockade-go/stockade/ledger"
+	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/lock"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -49,8 +51,15 @@ type Config struct {
 	// Ledger may be nil, for sales that are all redis-only.
 	Ledger *ledger.Ledger
 	Tokens Tokens
-	// TLS is nil for plain HTTP.
-	TLS *tls.Config
+	// Certificate is nil for plain HTTP.
+	Certificate *tls.Certificate
+	// Policies are limits that callers use by name.
+	Policies map[string]limit.Config
+	// Scripts holds the Lua files that callers run by name. It may be nil.
+	Scripts fs.FS
+	// StopDelay is how long a stopping server fails readiness and still serves,
+	// so that load balancers can take it out first.
+	StopDelay time.Duration
 	// Past MaxConnections open, or MaxRequests in progress, the answer is "overloaded".
 	MaxConnections, MaxRequests int
 	Version                     string
@@ -66,6 +75,8 @@ type Server struct {
 	metrics *metrics.Metrics
 	router  router
 
+	settings atomic.Pointer[settings]
+
 	survey                recent[metrics.Survey]
 	findings              recent[doctor.Report]
 	redisPing, ledgerPing recent[error]
@@ -74,8 +85,10 @@ type Server struct {
 	deadline                         atomic.Pointer[sharedDeadline]
 	lastComplaint                    atomic.Int64
 
-	stopping context.Context // ends when the drain begins
-	stop     context.CancelFunc
+	sawOutagePolicy atomic.Bool     // a caller has sent an on_outage that answers without Redis
+	leaving         atomic.Bool     // set for the StopDelay, and from then on
+	stopping        context.Context // ends when the drain begins
+	stop            context.CancelFunc
 }
 
 // New starts the background work on sales, which lasts until Close. The Redis
@@ -99,6 +112,9 @@ func New(rdb redis.UniversalClient, config Config) (_ *Server, err error) {
 	if s.sales, err = sale.New(s.client, saleConfig); err == nil {
 		s.locks, err = lock.New(s.client, lock.Config{})
 	}
+	if err == nil {
+		err = s.Reload(config)
+	}
 	if err != nil {
 		_ = s.Close(context.Background())
 		return nil, err
@@ -119,12 +135,12 @@ func (s *Server) Close(ctx context.Context) error {
 // Serve answers on listener until ctx ends, and then finishes the requests in progress.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer listener.Close()
-	if err := s.config.Tokens.CheckAddress(listener.Addr()); err != nil {
+	if err := s.settings.Load().tokens.CheckAddress(listener.Addr()); err != nil {
 		return err
 	}
 	server := &http.Server{
 		Handler:        s,
-		TLSConfig:      s.config.TLS.Clone(),
+		TLSConfig:      s.tlsConfig(),
 		MaxHeaderBytes: maxHeaderBytes,
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
@@ -136,7 +152,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer server.Close()
 	ended := make(chan error, 1)
 	go func() {
-		if s.config.TLS != nil {
+		if server.TLSConfig != nil {
 			ended <- server.ServeTLS(listener, "", "")
 		} else {
 			ended <- server.Serve(listener)
@@ -148,6 +164,11 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 
+	s.leaving.Store(true)
+	if s.config.StopDelay > 0 {
+		s.log.Info("failing readiness before the drain", "for", s.config.StopDelay.String())
+		time.Sleep(s.config.StopDelay)
+	}
 	s.log.Info("draining", "requests", s.requests.used.Load())
 	s.stop()
 	_ = listener.Close()

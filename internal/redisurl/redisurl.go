@@ -2,13 +2,16 @@
 package redisurl
 
 import (
+	"crypto/tls"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/loopback"
 )
 
 // Open accepts host:port and these URLs, each with rediss for TLS. Credentials
@@ -18,6 +21,8 @@ import (
 //	redis+cluster://user:password@host:port?addr=host2:port
 //	redis+sentinel://user:password@host:port/db?master_name=NAME&addr=host2:port&sentinel_password=…
 //	unix:///path/to/socket
+//
+// With rediss, tls_cert, tls_key and tls_ca in the query name PEM files.
 func Open(address string) (redis.UniversalClient, error) {
 	parsed, err := parse(address)
 	if err != nil {
@@ -39,6 +44,18 @@ func Describe(address string) string {
 	return (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path}).String()
 }
 
+// IsRemote reports whether the URL names a host that is not on loopback, by its text alone.
+func IsRemote(address string) bool {
+	parsed, err := parse(address)
+	if err != nil || parsed.Scheme == "unix" {
+		return false
+	}
+	return slices.ContainsFunc(append(parsed.Query()["addr"], parsed.Host), func(host string) bool {
+		meansLocalhost := host == "" || host[0] == ':' // to go-redis
+		return !meansLocalhost && !loopback.Is(host)
+	})
+}
+
 func parse(address string) (*url.URL, error) {
 	if !strings.Contains(address, "://") {
 		address = "redis://" + address
@@ -55,26 +72,32 @@ func parse(address string) (*url.URL, error) {
 func open(parsed *url.URL) (redis.UniversalClient, error) {
 	var topology string
 	parsed.Scheme, topology, _ = strings.Cut(parsed.Scheme, "+")
+	secure, err := takeTLSFiles(parsed)
+	if err != nil {
+		return nil, err
+	}
 	switch topology {
 	case "":
 		options, err := redis.ParseURL(parsed.String())
 		if err != nil {
 			return nil, err
 		}
+		secure(options.TLSConfig)
 		return redis.NewClient(options), nil
 	case "cluster":
 		options, err := redis.ParseClusterURL(parsed.String())
 		if err != nil {
 			return nil, err
 		}
+		secure(options.TLSConfig)
 		return redis.NewClusterClient(options), nil
 	case "sentinel":
-		return openSentinel(parsed)
+		return openSentinel(parsed, secure)
 	}
 	return nil, errors.New("the scheme must be redis, redis+cluster or redis+sentinel, or the same with rediss")
 }
 
-func openSentinel(parsed *url.URL) (redis.UniversalClient, error) {
+func openSentinel(parsed *url.URL, secure func(*tls.Config)) (redis.UniversalClient, error) {
 	// go-redis would give the URL's credentials to the sentinels.
 	user, query := parsed.User, parsed.Query()
 	sentinelUser, sentinelPassword := query.Get("sentinel_username"), query.Get("sentinel_password")
@@ -94,5 +117,6 @@ func openSentinel(parsed *url.URL) (redis.UniversalClient, error) {
 		options.Username = user.Username()
 		options.Password, _ = user.Password()
 	}
+	secure(options.TLSConfig)
 	return redis.NewFailoverClient(options), nil
 }

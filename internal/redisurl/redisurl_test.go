@@ -101,3 +101,30 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 		}
 	}
 }
+
+func TestRemoteIsJudgedFromTheText(t *testing.T) {
+	t.Parallel()
+	for address, want := range map[string]bool{
+		"localhost:7000": false, "redis://:7000": false, "rediss://u:p@[::1]:7000/1": false, "127.0.0.2": false, "unix:///run/shop.sock": false,
+		"redis.example:7000": true, "redis://localhost.example": true, "redis://127.0.0.1:p@192.0.2.1": true,
+		"redis+cluster://127.0.0.1:7000?addr=192.0.2.1:7000": true,
+	} {
+		if IsRemote(address) != want {
+			t.Errorf("%s: want %t", address, want)
+		}
+	}
+}
+
+func TestTLSFilesAreCheckedAtOnce(t *testing.T) {
+	t.Parallel()
+	for address, want := range map[string]string{
+		"redis://127.0.0.1:7000?tls_ca=ca.pem":           "need the scheme rediss",
+		"rediss+cluster://127.0.0.1:7000?tls_cert=a.pem": "give both",
+		"rediss://127.0.0.1:7000?tls_cert=a&tls_key=b":   "no such file",
+		"rediss+sentinel://127.0.0.1:7000?tls_ca=tls.go": "holds no PEM certificate",
+	} {
+		if _, err := Open(address); !errors.Is(err, engine.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}

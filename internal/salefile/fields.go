@@ -57,7 +57,7 @@ func readSale(r *yamlfile.Reader, node *yaml.Node) sale.Spec {
 			break
 		}
 	}
-	if err := spec.Validate(); err != nil && !r.Failed() {
+	if err := spec.Validate(); err != nil && r.Count() == 0 {
 		if inItem, ok := errors.AsType[*sale.ItemError](err); ok {
 			list = entries[inItem.Index]
 		}

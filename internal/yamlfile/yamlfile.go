@@ -62,7 +62,7 @@ func Read(name string, file io.Reader, needs string, read func(r *Reader, root *
 	if root := r.document(text, needs); root != nil {
 		read(&r, root)
 	}
-	if r.Failed() {
+	if r.count > 0 {
 		slices.SortStableFunc(r.mistakes, func(a, b Mistake) int { return cmp.Compare(a.Line, b.Line) })
 		return &Error{File: name, Mistakes: r.mistakes}
 	}
@@ -72,16 +72,18 @@ func Read(name string, file io.Reader, needs string, read func(r *Reader, root *
 // Reader gathers mistakes, so that one run shows them all.
 type Reader struct {
 	mistakes []Mistake
+	count    int
 }
 
-// Failed reports whether there is a mistake.
-func (r *Reader) Failed() bool { return len(r.mistakes) > 0 }
+// Count is the number of mistakes so far, those that were dropped included.
+func (r *Reader) Count() int { return r.count }
 
 // Full reports whether further mistakes would be dropped.
 func (r *Reader) Full() bool { return len(r.mistakes) >= MaxMistakes }
 
 // Mistake notes what is wrong on a line.
 func (r *Reader) Mistake(line int, format string, args ...any) {
+	r.count++
 	if m := (Mistake{max(line, 1), fmt.Sprintf(format, args...)}); !r.Full() && !slices.Contains(r.mistakes, m) {
 		r.mistakes = append(r.mistakes, m)
 	}
