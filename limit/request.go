@@ -54,10 +54,12 @@ func (l *Limiter) newRequest(op operation, key string, cost int64, options []Opt
 	cellCount := len(l.rules)
 	if id != "" && op != opPeek && op != opReset {
 		id, cellCount = colonEscaper.Replace(id)+":", 2*cellCount
-		if op == opTake {
+		switch op {
+		case opTake:
 			req.op = opTakeOnce
-		} else if op == opCharge {
+		case opCharge:
 			req.op = opChargeOnce
+		default:
 		}
 	}
 	req.cells = make([]string, cellCount)
