@@ -8,6 +8,7 @@
 --
 -- An algorithm also has:
 --   kind                                    its letter as a byte
+--   grows                                   whether each take makes a count last longer
 --   refills                                 whether units come back at a rate that the limit sets
 --   has_log                                 whether its states have entries (see entries.lua)
 --   give_back(state, rule, units, mark)     undoes a take (see receipt.lua); returns the units that still counted

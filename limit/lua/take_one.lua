@@ -28,7 +28,7 @@ end
 function take_one.decide(operation, rules, first, count, cost, times, now)
   local keys, stored, written, reply, rule = batch_keys, batch_stored, batch_written, batch_reply, rules[1]
   local algorithm, window, capacity, ends, tag = rule.algorithm, rule.window, rule.capacity, rule.ends, rule.tag
-  local advance, fits_at, refills, own_kind = algorithm.advance, algorithm.fits_at, algorithm.refills, algorithm.kind
+  local advance, fits_at, grows, own_kind = algorithm.advance, algorithm.fits_at, algorithm.grows, algorithm.kind
   local in_period = not ends or now < ends and now >= ends - window
   local usual_rule = in_period and (cost == 1 or not algorithm.charge)
   local receipt = operation == 'take_once' and require('limit.receipt')
@@ -68,7 +68,7 @@ function take_one.decide(operation, rules, first, count, cost, times, now)
         local needs_ttl = is_new or now + life > expires
         if needs_ttl then
           expires = is_new and new_expires
-            or expiry(rule, now + life + (refills and (3 * life < window and 3 * life or window) or 0))
+            or expiry(rule, now + life + (grows and (3 * life < window and 3 * life or window) or 0))
         end
         if is_new then
           new_life, new_expires = life, expires

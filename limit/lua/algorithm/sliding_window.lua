@@ -7,7 +7,7 @@
 -- for the window before, and state.grain for this one. With no state, both are 1.
 local muldiv = require('limit.muldiv')
 
-local sliding = { kind = 119 } -- "w"
+local sliding = { kind = 119, grows = true } -- "w"
 
 function sliding.advance(rule, now, used, at, extra, state)
   local window, still_counted = rule.window, 0

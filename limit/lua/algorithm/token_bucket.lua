@@ -2,7 +2,7 @@
 -- extra  how far the next one has refilled, in parts of which `window` make a token
 local muldiv = require('limit.muldiv')
 
-local bucket = { kind = 98, refills = true } -- "b"
+local bucket = { kind = 98, grows = true, refills = true } -- "b"
 
 function bucket.advance(rule, now, used, at, extra)
   local elapsed, limit, window, capacity = now - at, rule.limit, rule.window, rule.capacity
