@@ -51,8 +51,15 @@ func init() {
 
 	add(benchmark{name: "http-order-1"}, 1, order, bare)
 	add(benchmark{name: "http-order-64"}, 64, order, bare)
-	add(benchmark{name: "http-order-pipelined"}, httpConnections, order, phone.onRedis(bareName+" AutoPipeline", httpPeerPipelined))
-	add(benchmark{name: "http-limit-pipelined"}, httpConnections, limit, redisRate("go-redis AutoPipeline", httpPeerPipelined))
+	barePipelined, ratePipelined := phone.onRedis(bareName+" AutoPipeline", httpPeerPipelined), redisRate("go-redis AutoPipeline", httpPeerPipelined)
+	add(benchmark{name: "http-order-pipelined"}, httpConnections, order, barePipelined)
+	add(benchmark{name: "http-limit-pipelined"}, httpConnections, limit, ratePipelined)
+	// These peers have no batch route, so each of their calls is still a request.
+	add(benchmark{name: "http-order-batched"}, httpConnections, httpSale{skus: phone.skus, batched: true}.ours(sale.RedisOnly), barePipelined)
+	add(benchmark{name: "http-limit-batched"}, httpConnections, httpLimitContender("", startBatchedStockadeServer, httpTakeBody), ratePipelined)
+	library := shopOnStockade(sale.Committed, 1)
+	library.name = "stockade as a Go library"
+	add(benchmark{name: "http-shop-committed-batched", target: 0.7, deployment: deployment{database: onPostgres}}, 200, contender{setup: shopThroughBatches}, library)
 	add(benchmark{name: "http-ceiling"}, httpConnections, order, phone.onNothing())
 	add(benchmark{name: "http-confirm"}, httpConnections, paid.ours(sale.RedisOnly), paid.onRedis("net/http, bare script and SADD", httpPeerPooled))
 	add(benchmark{name: "http-cart"}, httpConnections, cart.ours(sale.RedisOnly), cart.onRedis("net/http, bare cart script", httpPeerCart))
@@ -69,6 +76,7 @@ func httpPeer(kind string) func(*env) (httpServer, error) {
 type httpSale struct {
 	skus    []string
 	confirm bool // a call is an order and its confirm
+	batched bool
 }
 
 func (w httpSale) each(format string) string {
@@ -81,7 +89,7 @@ func (w httpSale) each(format string) string {
 
 func (w httpSale) call() httpCall {
 	order := `{"buyer":"u#","id":"o#","lines":[` + w.each(`{"sku":%q,"quantity":1}`) + `]}`
-	return func(c *httpConn, seq int64) error {
+	return func(c httpSender, seq int64) error {
 		_, err := c.send(httpOrderRoute, order, seq, `"state":"held"`)
 		if err == nil && w.confirm {
 			_, err = c.send(httpConfirmRoute, `{"buyer":"u#","id":"o#"}`, seq, `"state":"sold"`)
@@ -109,6 +117,7 @@ func (w httpSale) onStockade(e *env, durability sale.Durability) (httpServer, tr
 	if err != nil {
 		return server, trial{}, err
 	}
+	server.batched = w.batched
 	control := dialHTTP(e, server.addr)
 	items := w.each(`{"sku":%q,"per_buyer":1,"stock":` + strconv.Itoa(plentyOfStock) + `}`)
 	_, err = control.send("PUT "+httpSalePath, fmt.Sprintf(`{"durability":%q,"hold":%q,"items":[%s]}`, durability, benchHold, items), 0, "items")
@@ -218,13 +227,13 @@ func httpLimitContender(name string, start func(*env) (httpServer, error), body 
 			return trial{}, err
 		}
 		var takesOfFirst atomic.Int64
-		take := func(c *httpConn, seq int64) ([]byte, error) {
+		take := func(c httpSender, seq int64) ([]byte, error) {
 			if seq %= httpLimitKeys; seq == 0 {
 				takesOfFirst.Add(1)
 			}
 			return c.send(httpTakeRoute, body, seq, `"allowed":true`)
 		}
-		return server.trial(e, func(c *httpConn, seq int64) error {
+		return server.trial(e, func(c httpSender, seq int64) error {
 			_, err := take(c, seq)
 			return err
 		}, func(context.Context, int64) error {
@@ -244,7 +253,7 @@ func httpLockContender(name string, start func(*env) (httpServer, error)) conten
 		if err != nil {
 			return trial{}, err
 		}
-		call := func(c *httpConn, seq int64) error {
+		call := func(c httpSender, seq int64) error {
 			_, err := c.send(httpAcquireRoute, holder, seq, `"owner"`)
 			if err == nil {
 				_, err = c.send(httpReleaseRoute, holder, seq, "{}")

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,17 +39,30 @@ func dialHTTP(e *env, addr string) *httpConn {
 	return &httpConn{conn: conn, reader: bufio.NewReader(conn)}
 }
 
-// send fills each # in the template with seq, and returns the body of a 200 that
-// contains want. The body lasts until the next call.
-func (c *httpConn) send(methodAndPath, template string, seq int64, want string) ([]byte, error) {
-	c.body = c.body[:0]
+// An httpSender is one caller's way to the server.
+type httpSender interface {
+	// send fills each # in the template with seq, and returns the body of a 200 that
+	// contains want. The body lasts until the next call.
+	send(methodAndPath, template string, seq int64, want string) ([]byte, error)
+}
+
+func appendFilled(body []byte, template string, seq int64) []byte {
 	for more := true; more; {
 		var text string
 		text, template, more = strings.Cut(template, "#")
-		if c.body = append(c.body, text...); more {
-			c.body = strconv.AppendInt(c.body, seq, 10)
+		if body = append(body, text...); more {
+			body = strconv.AppendInt(body, seq, 10)
 		}
 	}
+	return body
+}
+
+func (c *httpConn) send(methodAndPath, template string, seq int64, want string) ([]byte, error) {
+	c.body = appendFilled(c.body[:0], template, seq)
+	return c.sendBody(methodAndPath, want)
+}
+
+func (c *httpConn) sendBody(methodAndPath, want string) ([]byte, error) {
 	c.out = append(c.out[:0], methodAndPath...)
 	c.out = append(c.out, " HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer "+httpToken+"\r\nContent-Type: application/json\r\nContent-Length: "...)
 	c.out = append(strconv.AppendInt(c.out, int64(len(c.body)), 10), "\r\n\r\n"...)
@@ -75,16 +90,16 @@ func (c *httpConn) receive() (succeeded bool, body []byte, err error) {
 	if err != nil || length < 0 {
 		return false, nil, errors.Join(errors.New("no answer with a length"), err)
 	}
-	if body, err = c.reader.Peek(length); err == nil {
-		_, err = c.reader.Discard(length)
-	}
-	return succeeded, body, err
+	c.body = slices.Grow(c.body[:0], length)[:length]
+	_, err = io.ReadFull(c.reader, c.body)
+	return succeeded, c.body, err
 }
 
 // An httpServer is a process apart from the load generator, for ours and the peers alike.
 type httpServer struct {
 	addr    string
 	process *testproc.Process
+	batched bool // callers share requests to the batch route
 }
 
 func startHTTPServer(e *env, cmd *exec.Cmd, environment ...string) (httpServer, error) {
@@ -132,13 +147,17 @@ func startStockadeServer(e *env) (httpServer, error) {
 }
 
 // An httpCall makes the requests that count as one call.
-type httpCall func(c *httpConn, seq int64) error
+type httpCall func(c httpSender, seq int64) error
 
-// trial gives each caller a connection of its own.
+// trial gives each caller a connection of its own, unless they share batches.
 func (s httpServer) trial(e *env, call httpCall, check func(ctx context.Context, counted int64) error) trial {
-	conns := make([]*httpConn, e.callers)
+	conns := make([]httpSender, e.callers)
+	connect := func() httpSender { return dialHTTP(e, s.addr) }
+	if s.batched {
+		connect = startHTTPBatcher(e, s.addr).newCaller
+	}
 	for i := range conns {
-		conns[i] = dialHTTP(e, s.addr)
+		conns[i] = connect()
 	}
 	return trial{
 		call:  func(_ context.Context, caller int, seq int64) (bool, error) { return true, call(conns[caller], seq) },
