@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	httpBatchesInFlight = 2
+	httpBatchesInFlight = 4
 	httpBatchCalls      = 1000
 )
 

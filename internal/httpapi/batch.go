@@ -106,8 +106,7 @@ type batch struct {
 	readBytes atomic.Int64
 }
 
-// start decodes a call on the request's goroutine, whose stack has already grown
-// to what JSON needs, and runs it on its own.
+// start decodes a call on the request's goroutine, and runs it on another.
 func (b *batch) start(ctx context.Context, call *batchCall, result *batchResult) {
 	path, query, _ := strings.Cut(call.Path, "?")
 	rt, subject := b.server.router.find(call.Method, path)
@@ -116,7 +115,9 @@ func (b *batch) start(ctx context.Context, call *batchCall, result *batchResult)
 		*result = failedCall(b.server.conclude(b.request, rt, subject, b.began, "", err))
 		return
 	}
-	b.running.Go(func() {
+	b.running.Add(1)
+	b.server.workers.run(func() {
+		defer b.running.Done()
 		defer b.server.requests.give(1)
 		answer, code, err := b.run(ctx, rt, x, subject)
 		if p := b.server.conclude(b.request, rt, subject, b.began, code, err); p != nil {

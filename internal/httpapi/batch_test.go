@@ -1,7 +1,9 @@
 package httpapi
 
 import (
+	"bytes"
 	"fmt"
+	"net/http/httptest"
 	"strings"
 	"testing"
 )
@@ -76,4 +78,28 @@ func TestBatchBounds(t *testing.T) {
 
 	full := start(t, Config{MaxRequests: 1}) // which the batch itself takes
 	full.expect("POST /v1/batch", adds(1), 200, `{"results":[{"status":503,"retry_after":1,"body":{"code":"overloaded"}}]}`)
+}
+
+// BenchmarkBatchOfCheckouts is for profiles of the route's own cost, so it uses no network.
+func BenchmarkBatchOfCheckouts(b *testing.B) {
+	const checkouts = 100
+	in := start(b, Config{})
+	in.expect("PUT /v1/sales/s", `{"hold":"1h","durability":"redis-only","items":[{"sku":"a","stock":1000000000},{"sku":"b","stock":1000000000}]}`, 200, `{}`)
+	var orders, confirms []string
+	for i := range checkouts {
+		key := fmt.Sprintf(`"buyer":"u%d","id":"0b9f6c1e-5d52-4c0a-ROUND"`, i)
+		orders = append(orders, callOf(order, `{`+key+`,"lines":[{"sku":"a","quantity":1},{"sku":"b","quantity":2}]}`))
+		confirms = append(confirms, callOf(order+"/confirm", `{`+key+`}`))
+	}
+	steps := []string{batchOf(orders...), batchOf(confirms...)}
+	b.ReportAllocs()
+	for round := 0; b.Loop(); round++ {
+		for _, step := range steps {
+			answer := httptest.NewRecorder()
+			in.ServeHTTP(answer, httptest.NewRequest("POST", "http://localhost/v1/batch", strings.NewReader(strings.ReplaceAll(step, "ROUND", fmt.Sprint(round)))))
+			if bytes.Count(answer.Body.Bytes(), []byte(`{"status":200,`)) != checkouts {
+				b.Fatalf("%.300s", answer.Body)
+			}
+		}
+	}
 }

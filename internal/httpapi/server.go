@@ -74,6 +74,7 @@ type Server struct {
 	locks   *lock.Locker
 	metrics *metrics.Metrics
 	router  router
+	workers *workers
 
 	settings atomic.Pointer[settings]
 
@@ -96,6 +97,7 @@ type Server struct {
 func New(rdb redis.UniversalClient, config Config) (_ *Server, err error) {
 	s := &Server{config: config, metrics: metrics.New(), log: cmp.Or(config.Engine.Logger, slog.Default())}
 	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.workers = newWorkers(s.stopping)
 	s.connections.most = int64(s.fitOpenFiles(cmp.Or(config.MaxConnections, defaultMaxConnections)))
 	s.requests.most = int64(cmp.Or(config.MaxRequests, defaultMaxRequests))
 	s.bodyBytes.most = largeBodyBudget
