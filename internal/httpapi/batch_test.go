@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -96,7 +97,7 @@ func BenchmarkBatchOfCheckouts(b *testing.B) {
 	for round := 0; b.Loop(); round++ {
 		for _, step := range steps {
 			answer := httptest.NewRecorder()
-			in.ServeHTTP(answer, httptest.NewRequest("POST", "http://localhost/v1/batch", strings.NewReader(strings.ReplaceAll(step, "ROUND", fmt.Sprint(round)))))
+			in.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "http://localhost/v1/batch", strings.NewReader(strings.ReplaceAll(step, "ROUND", fmt.Sprint(round)))))
 			if bytes.Count(answer.Body.Bytes(), []byte(`{"status":200,`)) != checkouts {
 				b.Fatalf("%.300s", answer.Body)
 			}

@@ -67,7 +67,7 @@ func TestNginxPassesTwoOfSixUnderALimitOfTwo(t *testing.T) {
 		_, _ = io.Copy(w, r.Body)
 	}))
 	t.Cleanup(site.Close)
-	post := func(url string, ownKey int) (*http.Response, string) {
+	post := func(url string, ownKey int) answer {
 		request, _ := http.NewRequest(http.MethodPost, fmt.Sprint(url, "?key=", ownKey), strings.NewReader("order"))
 		request.Header.Set(keyHeader, fmt.Sprint(ownKey))
 		response, err := site.Client().Do(request)
@@ -76,7 +76,7 @@ func TestNginxPassesTwoOfSixUnderALimitOfTwo(t *testing.T) {
 		}
 		defer response.Body.Close()
 		body, _ := io.ReadAll(response.Body)
-		return response, string(body)
+		return answer{status: response.StatusCode, header: response.Header, text: string(body)}
 	}
 
 	gateway := startNginx(t, in.addr, site.Listener.Addr().String(), "app")
@@ -85,14 +85,14 @@ func TestNginxPassesTwoOfSixUnderALimitOfTwo(t *testing.T) {
 		if want == http.StatusForbidden { // The site's own is not taken for a limit.
 			path = "/private"
 		}
-		got, body := post(gateway+path, i)
+		got := post(gateway+path, i)
 		refused := want == http.StatusTooManyRequests
-		if got.StatusCode != want || (body == "order") == refused || (got.Header.Get("Retry-After") != "") != refused ||
-			got.Header.Get("RateLimit-Policy") != `"api";q=2;w=3600` || !strings.HasPrefix(got.Header.Get("RateLimit"), fmt.Sprintf(`"api";r=%d;`, max(1-i, 0))) {
-			t.Errorf("request %d: want %d, got %d %v %s", i, want, got.StatusCode, got.Header, body)
+		if got.status != want || (got.text == "order") == refused || (got.header.Get("Retry-After") != "") != refused ||
+			got.header.Get("RateLimit-Policy") != `"api";q=2;w=3600` || !strings.HasPrefix(got.header.Get("RateLimit"), fmt.Sprintf(`"api";r=%d;`, max(1-i, 0))) {
+			t.Errorf("request %d: want %d, got %d %v %s", i, want, got.status, got.header, got.text)
 		}
 	}
-	if got, _ := post(startNginx(t, in.addr, site.Listener.Addr().String(), "wrong"), 0); got.StatusCode != http.StatusInternalServerError {
-		t.Errorf("with a wrong token: %d", got.StatusCode)
+	if got := post(startNginx(t, in.addr, site.Listener.Addr().String(), "wrong"), 0); got.status != http.StatusInternalServerError {
+		t.Errorf("with a wrong token: %d", got.status)
 	}
 }

@@ -60,7 +60,7 @@ func Load(path string, tokens httpapi.Tokens) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	defer client.Close(context.Background()) //nolint:errcheck // It has made no call.
+	defer client.Close(context.Background())
 
 	var file File
 	err = yamlfile.Read(path, text, "it may have policies, tokens and scripts", func(mistakes *yamlfile.Reader, root *yaml.Node) {
