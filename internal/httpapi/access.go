@@ -33,7 +33,9 @@ func (t Tokens) admit(r *http.Request, needs role) *problem {
 	case bearer.role <= needs:
 		return nil
 	case needs == admin && !t.hasAdmin():
-		return forbidden("this needs an admin token, and the server has none, such as STOCKADE_ADMIN_TOKEN")
+		return forbidden("this needs the admin token, and the server has none; set STOCKADE_ADMIN_TOKEN")
+	case needs == admin:
+		return forbidden("this needs the admin token")
 	}
 	return forbidden("this needs a token with the scope " + Scopes[needs] + "; this one has " + Scopes[bearer.role])
 }
