@@ -3,40 +3,47 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 
 	"github.com/stockade-go/stockade/internal/journal"
-)
-
-// Each shard numbers its orders without gaps in a range of its own. So one
-// integer identifies an order, and a page of orders is a range of the primary key.
-const (
-	ordersPerShard = 10_000_000_000
-	maxShards      = 900_000_000
+	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
 
 const ofShard = " WHERE sale_id = ? AND shard = ?"
 
-type cursorRow struct {
-	journal.Cursor
-	// The shard's orders have the numbers orderBase+1 to orderBase+orders.
-	orderBase, orders int64
+func (s *store) fromCursors() string {
+	return "SELECT " + backend.CursorColumns(s.db.NowMillis) + " FROM stockade_cursors c"
 }
 
-func (c *cursorRow) owns(orderNo int64) bool {
-	return orderNo > c.orderBase && orderNo <= c.orderBase+c.orders
-}
-
-func (s *store) selectCursor(ctx context.Context, q querier, shard journal.Shard, suffix string) (cursor cursorRow, err error) {
-	query := statement("SELECT epoch, seq, entry_id, hooked_seq, lease_until_ms > "+s.db.NowMillis+
-		", deleted, order_base, orders FROM stockade_cursors"+ofShard+suffix, shard.Sale, shard.Index)
-	err = s.one(ctx, q, query, journal.ErrNoSale,
-		&cursor.Epoch, &cursor.Seq, &cursor.EntryID, &cursor.Hooked, &cursor.Leased, &cursor.Deleted, &cursor.orderBase, &cursor.orders)
+func (s *store) selectCursor(ctx context.Context, q querier, shard journal.Shard, suffix string) (cursor backend.Cursor, err error) {
+	err = s.one(ctx, q, statement(s.fromCursors()+ofShard+suffix, shard.Sale, shard.Index), journal.ErrNoSale, cursor.Targets()...)
 	return cursor, err
 }
 
+// selectCursors may return more shards than it was asked for.
+func (s *store) selectCursors(ctx context.Context, shards []journal.Shard) (backend.Cursors, error) {
+	if len(shards) == 0 {
+		return nil, nil
+	}
+	query := statement(s.fromCursors()+ofShard, shards[0].Sale, shards[0].Index)
+	if len(shards) > 1 {
+		sales := make([]int64, len(shards))
+		for i, shard := range shards {
+			sales[i] = shard.Sale
+		}
+		slices.Sort(sales)
+		query = s.db.In("sale_id", slices.Compact(sales))
+		query.SQL = s.fromCursors() + " WHERE " + query.SQL
+	}
+	var row backend.Cursor
+	cursors := backend.Cursors{}
+	err := s.each(ctx, s.readers, query, row.Targets(), func() { cursors[row.Shard] = row })
+	return cursors, err
+}
+
 // writeShard is write with the shard's cursor locked.
-func (s *store) writeShard(ctx context.Context, shard journal.Shard, work func(*sql.Tx, cursorRow) error) error {
+func (s *store) writeShard(ctx context.Context, shard journal.Shard, work func(*sql.Tx, backend.Cursor) error) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		cursor, err := s.selectCursor(ctx, tx, shard, s.db.ForUpdate)
 		if err != nil {
@@ -47,7 +54,7 @@ func (s *store) writeShard(ctx context.Context, shard journal.Shard, work func(*
 }
 
 // readShard is read with the shard's cursor in the same snapshot.
-func (s *store) readShard(ctx context.Context, shard journal.Shard, work func(*sql.Tx, cursorRow) error) error {
+func (s *store) readShard(ctx context.Context, shard journal.Shard, work func(*sql.Tx, backend.Cursor) error) error {
 	return s.read(ctx, func(tx *sql.Tx) error {
 		cursor, err := s.selectCursor(ctx, tx, shard, "")
 		if err != nil {
@@ -57,15 +64,33 @@ func (s *store) readShard(ctx context.Context, shard journal.Shard, work func(*s
 	})
 }
 
-func (s *store) Cursor(ctx context.Context, shard journal.Shard) (journal.Cursor, error) {
-	cursor, err := s.selectCursor(ctx, s.readers, shard, "")
-	return cursor.Cursor, err
+func (s *store) Cursors(ctx context.Context, shards []journal.Shard) ([]journal.Cursor, error) {
+	found, err := s.selectCursors(ctx, shards)
+	if err != nil {
+		return nil, err
+	}
+	cursors := make([]journal.Cursor, len(shards))
+	for i, shard := range shards {
+		cursors[i] = found[shard].Cursor
+	}
+	return cursors, nil
 }
 
-func (s *store) Fence(ctx context.Context, shard journal.Shard, epoch int64, lease time.Duration) (journal.Cursor, error) {
+func (s *store) Fence(ctx context.Context, shard journal.Shard, epoch int64, home string, lease time.Duration) (journal.Cursor, error) {
 	var fenced journal.Cursor
-	err := s.writeShard(ctx, shard, func(tx *sql.Tx, cursor cursorRow) error {
+	err := s.writeShard(ctx, shard, func(tx *sql.Tx, cursor backend.Cursor) error {
 		if cursor.Epoch != epoch || cursor.Leased || cursor.Deleted {
+			return journal.ErrMoved
+		}
+		sale, _, err := s.findByID(ctx, tx, shard.Sale)
+		if err != nil {
+			return err
+		}
+		current, err := s.selectHome(ctx, tx, sale.Prefix, "")
+		if err != nil {
+			return err
+		}
+		if current.ID != home {
 			return journal.ErrMoved
 		}
 		fenced = cursor.Cursor
@@ -79,7 +104,7 @@ func (s *store) Fence(ctx context.Context, shard journal.Shard, epoch int64, lea
 }
 
 func (s *store) Renew(ctx context.Context, shard journal.Shard, epoch int64, lease time.Duration) error {
-	return s.writeShard(ctx, shard, func(tx *sql.Tx, cursor cursorRow) error {
+	return s.writeShard(ctx, shard, func(tx *sql.Tx, cursor backend.Cursor) error {
 		if cursor.Epoch != epoch {
 			return journal.ErrMoved
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stockade-go/stockade/internal/journal"
 	"github.com/stockade-go/stockade/internal/sqltest"
-	"github.com/stockade-go/stockade/sale"
 )
 
 func TestTheDocumentedQueries(t *testing.T) {
@@ -17,11 +16,11 @@ func TestTheDocumentedQueries(t *testing.T) {
 	queries := regexp.MustCompile("(?s)```sql(.*?)```").FindAllStringSubmatch(string(page), -1)
 	each(t, func(t *testing.T, f *fixture) {
 		paid, late := order("ann", "1"), order("张三", "2")
-		paid.Lines[0].Quantity, paid.Debits = 3, []sale.Amount{{Balance: "wallet", Amount: 900}}
-		paid.Refunded = &sale.Returned{Lines: []sale.Line{{SKU: "phone", Quantity: 1}}, Debits: []sale.Amount{{Balance: "wallet", Amount: 300}}}
-		late.State = sale.RefundDue
+		paid.Lines[0].Quantity, paid.Lines[0].Refunded = 3, 1
+		paid.Amounts = []journal.Amount{{Balance: "wallet", Amount: 900, Refunded: 300}}
+		late.State = "refund_due"
 		c := created(paid, late)
-		c.Items = []journal.Item{{SKU: "phone", Stock: 10, Available: 7, Sold: 3}}
+		c.Items = []journal.Item{item("phone", 7, 0, 3)}
 		f.commit(c)
 
 		var answers []string

@@ -18,26 +18,23 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
-const (
-	defaultMaxConnections = 16
-	connectionLifetime    = 30 * time.Minute
-)
+const connectionLifetime = 30 * time.Minute
 
 // Config holds a Ledger's options. The zero value is ready to use.
 type Config struct {
-	// OnCommit runs in the transaction that records the events, so what it writes
-	// through tx is written exactly once. It gets each shard's events in order, and
-	// may run for several shards at once.
-	//
-	// An error or a panic fails the commit, and the same events come again; none is
-	// skipped. The sale waits meanwhile, so be quick, and do nothing that a rollback
-	// cannot undo. Pass ctx to every call on tx, and neither commit nor roll it back.
-	// PostgreSQL and MySQL end a transaction that is silent for 10 seconds.
+	// Hooks get the events of every sale, each at its own pace.
+	Hooks []Hook
+	// OnCommit is the Handle of a hook named "default".
 	OnCommit func(ctx context.Context, tx *sql.Tx, events []sale.Event) error
 
-	// MaxConnections bounds the connections to the database. Half are for writing
-	// and half for reading. The default is 16, and the least is 2.
+	// MaxConnections bounds the connections to the database. Hooks, if there are
+	// any, share a quarter. Half of the rest are for writing and half for reading.
+	// The default is 16, and the least is 2. Each hook gets one even past the bound.
 	MaxConnections int
+
+	// NoMigrate makes Open write nothing: it creates no file or table, and fails with
+	// ErrNeedsMigration if it would have to. Hooks become known when they are first used.
+	NoMigrate bool
 }
 
 // Ledger is an open database. It is safe for concurrent use, and any number of
@@ -50,41 +47,63 @@ var _ sale.Ledger = (*Ledger)(nil)
 
 // New is for this package's subpackages. Call their Open instead.
 func New(ctx context.Context, database backend.Database, config Config) (*Ledger, error) {
-	connections := cmp.Or(config.MaxConnections, defaultMaxConnections)
+	connections := cmp.Or(config.MaxConnections, backend.DefaultMaxConnections)
 	if connections < 2 {
 		return nil, engine.Invalidf("the ledger's MaxConnections is %d, but must be at least 2", connections)
 	}
-	writers := connections / 2
-	if database.OneWriter {
-		writers = 1
+	hooks, err := config.allHooks()
+	if err != nil {
+		return nil, err
 	}
-	l := &Ledger{store: &store{
-		db:      database,
-		writers: newPool(database.Writers, writers),
-		readers: newPool(database.Readers, connections-connections/2),
-		hook:    config.OnCommit,
-	}}
-	err := l.store.prepare(ctx)
-	if err == nil && config.OnCommit != nil {
-		err = l.store.announceHook(ctx)
-	}
+	l := &Ledger{store: newStore(database, hooks, connections)}
+	err = l.store.open(ctx, config.NoMigrate)
 	if err != nil {
 		_ = l.Close()
-		if errors.Is(err, engine.ErrInvalid) {
-			return nil, err
-		}
-		return nil, engine.Unavailable(fmt.Errorf("open the ledger: %w", withContext(ctx, err)))
+		return nil, publicError(ctx, "open the ledger", err)
 	}
 	return l, nil
 }
 
-func newPool(connector driver.Connector, size int) *sql.DB {
+func newStore(database backend.Database, hooks []Hook, connections int) *store {
+	s := &store{db: database, hooks: map[string]*ownHook{}}
+	for _, hook := range hooks {
+		size := max(connections/4/len(hooks), 1)
+		s.hooks[hook.Name] = &ownHook{Hook: hook, pool: s.newPool(database.Hooks, size), running: make(chan struct{}, size)}
+	}
+	for _, hook := range s.hooks {
+		connections -= cap(hook.running)
+	}
+	connections = max(connections, 2)
+	writers := connections / 2
+	if database.OneWriter {
+		writers = 1
+	}
+	s.writers, s.readers = s.newPool(database.Writers, writers), s.newPool(database.Readers, connections-connections/2)
+	return s
+}
+
+func (s *store) open(ctx context.Context, noMigrate bool) error {
+	if err := s.prepare(ctx, !noMigrate); err != nil {
+		return err
+	}
+	if err := s.readInstance(ctx); err != nil || noMigrate {
+		return err
+	}
+	return s.registerHooks(ctx)
+}
+
+func (s *store) newPool(connector driver.Connector, size int) *sql.DB {
 	pool := sql.OpenDB(connector)
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
+	if s.db.Borrowed {
+		pool.SetMaxIdleConns(0)
+	}
 	pool.SetConnMaxLifetime(connectionLifetime)
 	return pool
 }
+
+var errAbsent = engine.Unavailable(errors.New("the ledger is nil or was never opened"))
 
 // isAbsent is true of what a failed Open returns, and of the zero value.
 func (l *Ledger) isAbsent() bool { return l == nil || l.store == nil }
@@ -93,7 +112,7 @@ func (l *Ledger) isAbsent() bool { return l == nil || l.store == nil }
 // and otherwise an error that matches stockade.ErrUnavailable.
 func (l *Ledger) Ping(ctx context.Context) error {
 	if l.isAbsent() {
-		return engine.Unavailable(errors.New("the ledger is nil or was never opened"))
+		return errAbsent
 	}
 	id, err := l.store.readID(ctx, l.store.readers)
 	if err == nil && id != l.store.id {
@@ -105,16 +124,40 @@ func (l *Ledger) Ping(ctx context.Context) error {
 	return nil
 }
 
+// Backup copies a SQLite ledger, as of one moment, to a file that must not exist yet.
+// Commits go on meanwhile. For another database it returns stockade.ErrInvalid.
+func (l *Ledger) Backup(ctx context.Context, file string) error {
+	if l.isAbsent() {
+		return errAbsent
+	}
+	if l.store.db.Backup == nil {
+		return engine.Invalidf("only a SQLite ledger can back itself up: use pg_dump, or mysqldump --single-transaction")
+	}
+	return publicError(ctx, "back up the ledger", l.store.db.Backup(ctx, l.store.readers, file))
+}
+
+// publicError makes err match stockade.ErrUnavailable, unless it is nil or the caller's mistake.
+func publicError(ctx context.Context, action string, err error) error {
+	if err == nil || errors.Is(err, engine.ErrInvalid) {
+		return err
+	}
+	return engine.Unavailable(fmt.Errorf("%s: %w", action, withContext(ctx, err)))
+}
+
 // Close closes the connections. Close the stockade.Client first, so that it can finish its commits.
 func (l *Ledger) Close() error {
 	if l.isAbsent() {
 		return nil
 	}
-	return errors.Join(l.store.readers.Close(), l.store.writers.Close())
+	var err error
+	for _, hook := range l.store.hooks {
+		err = errors.Join(err, hook.pool.Close())
+	}
+	return errors.Join(err, l.store.readers.Close(), l.store.writers.Close())
 }
 
 // Journal is for package sale's use. It returns nil if l is nil.
-func (l *Ledger) Journal() journal.Store[sale.Order, sale.Event] {
+func (l *Ledger) Journal() journal.Store[sale.Event] {
 	if l.isAbsent() {
 		return nil
 	}

@@ -1,11 +1,14 @@
 package ledger_test
 
 import (
+	"context"
 	"crypto/sha1"
+	"database/sql"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,12 +23,14 @@ import (
 func TestMain(m *testing.M) { sqltest.Main(m) }
 
 type (
-	store       = journal.Store[sale.Order, sale.Event]
-	changes     = journal.Changes[sale.Order, sale.Event]
-	orderChange = journal.OrderChange[sale.Order]
+	store       = journal.Store[sale.Event]
+	changes     = journal.Commit
+	orderChange = journal.OrderChange
 )
 
-var noon = time.Date(2027, 6, 18, 12, 0, 0, 123e6, time.UTC)
+var noon = time.Date(2026, 6, 18, 12, 0, 0, 123e6, time.UTC).UnixMilli()
+
+var databases = map[string]func(sqltest.TB) string{"sqlite": sqltest.NewSQLite, "postgres": sqltest.NewPostgres, "mysql": sqltest.NewMySQL}
 
 // fixture is an open ledger with one sale.
 type fixture struct {
@@ -75,29 +80,39 @@ func (f *fixture) on(shard journal.Shard) *fixture {
 }
 
 func entry(seq int64) journal.Entry {
-	body := fmt.Sprintf("entry\x1f%d\x1e'\\\"😀", seq)
-	return journal.Entry{Seq: seq, ID: fmt.Sprintf("%x", sha1.Sum([]byte(body))), Body: body}
+	body := fmt.Sprintf("entry\x00\xff%d\x1e'\\\"😀", seq)
+	id := fmt.Sprintf("%x", sha1.Sum([]byte(body)))
+	return journal.Entry{Position: journal.Position{Seq: seq, ID: id}, Format: 2, TimeMS: noon + seq, Body: body}
 }
 
-// next plans c as the entry after the cursor, unless it has entries of its own.
-func next(c changes) func(journal.Cursor) (*changes, error) {
-	return func(cursor journal.Cursor) (*changes, error) {
-		planned := c
-		if c.Entries == nil {
-			planned.Entries = []journal.Entry{entry(cursor.Seq + 1)}
-			planned.Orders = append([]orderChange(nil), c.Orders...)
-			seqs := []int64{cursor.Seq + 1}
-			for i := range planned.Orders {
-				planned.Orders[i].Seqs = seqs
-			}
+// after makes c the commit that follows a cursor, with one entry unless it has its own.
+func (f *fixture) after(cursor journal.Cursor, c changes) changes {
+	c.Shard, c.Epoch, c.From = f.shard, cursor.Epoch, cursor.Position
+	if c.Entries == nil {
+		c.Entries, c.Orders = []journal.Entry{entry(cursor.Seq + 1)}, slices.Clone(c.Orders)
+		for i := range c.Orders {
+			c.Orders[i].Seqs = []int64{cursor.Seq + 1}
 		}
-		return &planned, nil
 	}
+	return c
 }
 
-func (f *fixture) try(c changes) error {
-	_, err := f.Commit(f.t.Context(), f.shard, next(c))
-	return err
+// try commits c at the cursor, wherever others move that meanwhile.
+func (f *fixture) try(c changes) error { return f.tryWithin(f.t.Context(), c) }
+
+func (f *fixture) tryWithin(ctx context.Context, c changes) error {
+	cursors, err := f.Cursors(ctx, []journal.Shard{f.shard})
+	if err != nil {
+		return err
+	}
+	for cursor := cursors[0]; cursor.Exists && !cursor.Deleted; {
+		results, err := f.Commit(ctx, []changes{f.after(cursor, c)})
+		if err != nil || results[0].Done {
+			return err
+		}
+		cursor = results[0].Cursor
+	}
+	return journal.ErrNoSale
 }
 
 func (f *fixture) commit(c changes) {
@@ -107,38 +122,59 @@ func (f *fixture) commit(c changes) {
 
 func (f *fixture) cursor() journal.Cursor {
 	f.t.Helper()
-	cursor, err := f.Cursor(f.t.Context(), f.shard)
-	check(f.t, err)
-	return cursor
+	return value(f.Cursors(f.t.Context(), []journal.Shard{f.shard}))(f.t)[0]
 }
 
-func (f *fixture) allOrders(pageSize int) (all []sale.Order) {
+func (f *fixture) allOrders(pageSize int) []journal.Order {
 	f.t.Helper()
-	for after := int64(0); ; {
-		page, last, err := f.Orders(f.t.Context(), f.shard, after, pageSize)
+	return f.matchingOrders(journal.OrderQuery{Limit: pageSize})
+}
+
+func (f *fixture) matchingOrders(query journal.OrderQuery) (all []journal.Order) {
+	f.t.Helper()
+	for {
+		page, last, err := f.Orders(f.t.Context(), f.shard, query)
 		check(f.t, err)
 		if len(page) == 0 {
-			equal(f.t, last, after)
+			equal(f.t, last, query.After)
 			return all
 		}
-		all, after = append(all, page...), last
+		all, query.After = append(all, page...), last
 	}
+}
+
+func (f *fixture) count(table string) (rows int) {
+	f.t.Helper()
+	db := sqltest.Open(f.t, f.dsn)
+	defer db.Close()
+	check(f.t, db.QueryRow("SELECT COUNT(*) FROM "+table).Scan(&rows))
+	return rows
 }
 
 func (f *fixture) exec(query string) {
 	f.t.Helper()
-	_, err := sqltest.Open(f.t, f.dsn).Exec(query)
+	db := sqltest.Open(f.t, f.dsn)
+	defer db.Close()
+	_, err := db.Exec(query)
 	check(f.t, err)
 }
 
-func order(buyer, id string) sale.Order {
-	return sale.Order{Buyer: buyer, ID: id, State: sale.Sold, Lines: []sale.Line{{SKU: "phone", Quantity: 1}}, CreatedAt: noon, Revision: 1}
+func order(buyer, id string) journal.Order {
+	return journal.Order{
+		OrderKey: journal.OrderKey{Buyer: buyer, ID: id}, State: "sold", Revision: 1, CreatedMS: noon,
+		Lines: []journal.Line{{SKU: "phone", Quantity: 1}},
+	}
 }
 
-func created(orders ...sale.Order) changes { return withOrders(true, orders) }
-func changed(orders ...sale.Order) changes { return withOrders(false, orders) }
+func item(sku string, available, held, sold int64) journal.Item {
+	counts := journal.Counts{SKU: sku, Available: available, Held: held, Sold: sold}
+	return journal.Item{Counts: counts, Stock: available + held + sold, Listed: true}
+}
 
-func withOrders(isNew bool, orders []sale.Order) (c changes) {
+func created(orders ...journal.Order) changes { return withOrders(true, orders) }
+func changed(orders ...journal.Order) changes { return withOrders(false, orders) }
+
+func withOrders(isNew bool, orders []journal.Order) (c changes) {
 	for _, o := range orders {
 		c.Orders = append(c.Orders, orderChange{Order: o, New: isNew})
 	}
@@ -149,6 +185,15 @@ func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// value unwraps a call's results: value(f.List(ctx))(t).
+func value[T any](result T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return result
 	}
 }
 
@@ -184,13 +229,31 @@ func (f *fixture) allBalances(pageSize int) (all []journal.Balance) {
 	}
 }
 
-func (f *fixture) allFields(pageSize int) (all []journal.Field) {
+func (f *fixture) allRecords(retired int64, pageSize int) (all []journal.Record) {
 	f.t.Helper()
 	for after := ""; ; after = all[len(all)-1].Name {
-		page, err := f.Fields(f.t.Context(), f.shard, after, pageSize)
-		check(f.t, err)
+		page := value(f.Records(f.t.Context(), f.shard, after, retired, pageSize))(f.t)
 		if all = append(all, page...); len(page) < pageSize {
 			return all
 		}
 	}
+}
+
+func (f *fixture) allItems(pageSize int) (all []journal.Item) {
+	f.t.Helper()
+	for from := ""; ; from = all[len(all)-1].SKU + "\x01" {
+		page := value(f.Items(f.t.Context(), f.shard, from, pageSize))(f.t)
+		if all = append(all, page...); len(page) < pageSize {
+			return all
+		}
+	}
+}
+
+// holdCursor locks the shard's cursor from another connection, as a commit in progress does.
+func (f *fixture) holdCursor(set string) *sql.Tx {
+	f.t.Helper()
+	tx := value(sqltest.Open(f.t, f.dsn).Begin())(f.t)
+	f.t.Cleanup(func() { _ = tx.Rollback() })
+	value(tx.Exec(fmt.Sprintf("UPDATE stockade_cursors SET %s WHERE sale_id = %d AND shard = %d", set, f.shard.Sale, f.shard.Index)))(f.t)
+	return tx
 }

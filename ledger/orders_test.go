@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade/internal/journal"
-	"github.com/stockade-go/stockade/sale"
 )
 
 var awkwardNames = []string{
@@ -19,39 +18,44 @@ var awkwardNames = []string{
 
 func TestOrdersComeBackAsTheyWereWritten(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		basket := sale.Order{
-			Buyer: "ann", ID: "cart", State: sale.Held, Revision: 1,
-			CreatedAt: noon, ExpiresAt: time.Date(9999, 12, 31, 23, 59, 59, 999e6, time.UTC),
-			Lines:   []sale.Line{{SKU: "Phone", Quantity: 1 << 53}, {SKU: "case", Quantity: 3}, {SKU: "phone", Quantity: 2}},
-			Debits:  []sale.Amount{{Balance: "points", Amount: 50}, {Balance: "wallet", Amount: 900}},
-			Credits: []sale.Amount{{Balance: "points", Amount: 9}},
+		basket := journal.Order{
+			OrderKey: journal.OrderKey{Buyer: "ann", ID: "cart"}, State: "held", Revision: 1,
+			CreatedMS: noon, ExpiresMS: time.Date(9999, 12, 31, 23, 59, 59, 999e6, time.UTC).UnixMilli(),
+			Lines: []journal.Line{{SKU: "Phone", Quantity: 1 << 53}, {SKU: "case", Quantity: 3}, {SKU: "phone", Quantity: 2}},
+			Amounts: []journal.Amount{
+				{Balance: "points", Amount: 50}, {Balance: "wallet", Amount: 900}, {Credit: true, Balance: "a", Amount: 9}, {Credit: true, Balance: "points", Amount: 9},
+			},
+			Uses: []journal.Use{{SKU: "case", Used: "box", Quantity: 2}, {SKU: "phone", Used: "box", Quantity: 1}},
+			Meta: `{ "b":"\u0000😀", "a":1.0 }`, Private: "\x00\xff'",
 		}
-		blocked := sale.Order{Buyer: "ann", ID: "early", State: sale.Cancelled, CreatedAt: noon.Add(time.Millisecond), Revision: 1}
+		blocked := journal.Order{OrderKey: journal.OrderKey{Buyer: "ann", ID: "early"}, State: "cancelled", CreatedMS: noon + 1, Revision: 1}
 		f.commit(created(basket, blocked))
-		equal(t, f.allOrders(10), []sale.Order{basket, blocked})
+		equal(t, f.allOrders(10), []journal.Order{basket, blocked})
+		equal(t, f.count("stockade_orders WHERE meta IS NULL AND payment_id IS NULL AND expires_at IS NULL"), 1)
 
-		basket.State, basket.Revision = sale.Sold, 3
-		basket.Refunded = &sale.Returned{
-			Lines:     []sale.Line{{SKU: "case", Quantity: 2}, {SKU: "phone", Quantity: 1}},
-			Restocked: []sale.Line{{SKU: "case", Quantity: 1}},
-			Debits:    []sale.Amount{{Balance: "wallet", Amount: 300}},
-			Credits:   []sale.Amount{{Balance: "points", Amount: 4}},
-		}
+		basket.State, basket.Revision, basket.PaymentID, basket.Private, basket.ExpiresMS = "sold", 2, "pay-1", "", 0
+		f.commit(changed(basket))
+		equal(t, f.allOrders(10), []journal.Order{basket, blocked})
+
+		basket.Lines = []journal.Line{{SKU: "cable", Quantity: 1}, {SKU: "case", Quantity: 3, Refunded: 2, Restocked: 1}}
+		basket.Amounts = []journal.Amount{{Balance: "wallet", Amount: 900, Refunded: 300}}
+		basket.Uses, basket.Private = nil, strings.Repeat("\x00", 1<<20)
 		bornRefunded := basket
 		bornRefunded.ID = "quick"
-		f.commit(changes{Orders: []orderChange{{Order: bornRefunded, New: true}, {Order: basket}}})
-		equal(t, f.allOrders(1), []sale.Order{basket, blocked, bornRefunded})
+		f.commit(changes{Orders: []orderChange{{Order: bornRefunded, New: true}, {Order: basket, TermsChanged: true}}})
+		equal(t, f.allOrders(1), []journal.Order{basket, blocked, bornRefunded})
+		equal(t, value(f.CountOrders(t.Context(), f.shard))(t), 3)
 
 		found, err := f.FindOrders(t.Context(), f.shard, []journal.OrderKey{{Buyer: "bob", ID: "cart"}, {Buyer: "ann", ID: "cart"}, {Buyer: "ann", ID: "cart"}})
 		check(t, err)
-		equal(t, found, []sale.Order{basket})
+		equal(t, found, []journal.Order{basket})
 	})
 }
 
 func TestNamesCompareAsBytes(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		var (
-			orders []sale.Order
+			orders []journal.Order
 			c      changes
 		)
 		sorted := slices.Sorted(slices.Values(awkwardNames))
@@ -59,10 +63,10 @@ func TestNamesCompareAsBytes(t *testing.T) {
 		basket.Lines = nil
 		for _, name := range sorted {
 			orders = append(orders, order(name, "o"), order("b", name))
-			basket.Lines = append(basket.Lines, sale.Line{SKU: name, Quantity: 1})
-			c.Items = append(c.Items, journal.Item{SKU: name, Stock: 1, Sold: 1})
+			basket.Lines = append(basket.Lines, journal.Line{SKU: name, Quantity: 1})
+			c.Items = append(c.Items, item(name, 0, 0, 1))
 			c.Balances = append(c.Balances, journal.Balance{Buyer: name, Name: "W", Amount: -1}, journal.Balance{Buyer: name, Name: "w", Amount: 2})
-			c.Fields = append(c.Fields, journal.Field{Name: name, Value: name})
+			c.Records = append(c.Records, journal.Record{Name: name, Value: name})
 		}
 		orders = append(orders, basket)
 		c.Orders = created(orders...).Orders
@@ -76,26 +80,25 @@ func TestNamesCompareAsBytes(t *testing.T) {
 		for _, want := range orders {
 			found, err := f.FindOrders(t.Context(), f.shard, []journal.OrderKey{{Buyer: want.Buyer, ID: want.ID}})
 			check(t, err)
-			equal(t, found, []sale.Order{want})
+			equal(t, found, []journal.Order{want})
 		}
 		equal(t, f.allBalances(3), c.Balances)
-		equal(t, f.allFields(3), c.Fields)
-		recounts, err := f.Recount(t.Context(), f.shard)
-		check(t, err)
-		equal(t, len(recounts), len(sorted)+1)
+		equal(t, f.allRecords(0, 3), c.Records)
+		equal(t, f.allItems(3), c.Items)
+		equal(t, value(f.Miscounted(t.Context(), f.shard))(t), []journal.Recount{{Counts: journal.Counts{SKU: "phone"}, SoldByOrders: int64(2 * len(sorted))}})
 	})
 }
 
 func TestLargeCommits(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		orders := make([]sale.Order, 4321)
+		orders := make([]journal.Order, 4321)
 		for i := range orders {
 			orders[i] = order(fmt.Sprint("buyer-", i*7919%len(orders)), "cart")
-			orders[i].State = sale.Held
+			orders[i].State = "held"
 		}
 		f.commit(created(orders...))
 		for i := range orders {
-			orders[i].State, orders[i].Revision = []sale.State{sale.Sold, sale.Sold, sale.Expired}[i%3], 2
+			orders[i].State, orders[i].Revision = []string{"sold", "sold", "expired"}[i%3], 2
 		}
 		f.commit(changed(orders...))
 		equal(t, f.allOrders(1000), orders)
@@ -111,9 +114,9 @@ func TestShardsKeepTheirOwnOrders(t *testing.T) {
 		second.commit(created(order("bob", "1")))
 		third.commit(created(order("ann", "1"), order("cy", "1")))
 
-		equal(t, f.allOrders(9), []sale.Order{order("ann", "1")})
-		equal(t, second.allOrders(9), []sale.Order{order("bob", "1")})
-		equal(t, third.allOrders(9), []sale.Order{order("ann", "1"), order("cy", "1")})
+		equal(t, f.allOrders(9), []journal.Order{order("ann", "1")})
+		equal(t, second.allOrders(9), []journal.Order{order("bob", "1")})
+		equal(t, third.allOrders(9), []journal.Order{order("ann", "1"), order("cy", "1")})
 		found, err := f.FindOrders(t.Context(), f.shard, []journal.OrderKey{{Buyer: "bob", ID: "1"}, {Buyer: "cy", ID: "1"}})
 		check(t, err)
 		equal(t, len(found), 0)
@@ -133,9 +136,18 @@ func TestABadCommitChangesNothing(t *testing.T) {
 				t.Errorf("%s was committed", name)
 			}
 			equal(t, f.cursor(), before)
-			equal(t, f.allOrders(9), []sale.Order{order("ann", "1")})
+			equal(t, f.allOrders(9), []journal.Order{order("ann", "1")})
 		}
 		f.commit(created(order("bob", "1")))
+	})
+}
+
+func TestAShardThatHasNoOrderNumbersLeftRefuses(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.exec("UPDATE stockade_cursors SET orders = 9999999998")
+		f.commit(created(order("ann", "1")))
+		wantText(t, f.try(created(order("ann", "2"))), "no order numbers left")
+		equal(t, f.count("stockade_orders"), 1)
 	})
 }
 
@@ -143,7 +155,7 @@ func TestOrdersReportsADeletedRow(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.commit(created(order("ann", "1"), order("bob", "1")))
 		f.exec("DELETE FROM stockade_orders WHERE buyer = 'ann'")
-		_, _, err := f.Orders(t.Context(), f.shard, 0, 10)
+		_, _, err := f.Orders(t.Context(), f.shard, journal.OrderQuery{Limit: 10})
 		wantText(t, err, "missing from stockade_orders")
 	})
 }
@@ -164,27 +176,66 @@ func TestHistory(t *testing.T) {
 	})
 }
 
-func TestRecount(t *testing.T) {
+func TestOrdersByBuyerAndState(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		var orders []sale.Order
-		for i, state := range []sale.State{sale.Held, sale.Sold, sale.Refunded, sale.Cancelled, sale.Expired, sale.RefundDue} {
-			o := order("ann", string(state))
-			o.State, o.Lines[0].Quantity = state, 4<<i
+		states := []string{"held", "sold", "cancelled", "repaid", "sold"}
+		orders := make([]journal.Order, 40)
+		for i := range orders {
+			orders[i] = order(fmt.Sprint("buyer-", i%3), fmt.Sprint(100-i))
+			orders[i].State = "held"
+		}
+		f.commit(created(orders...))
+		f.on(journal.Shard{Sale: f.shard.Sale, Index: 1}).commit(created(order("other", "1")))
+		for i := range orders {
+			orders[i].State = states[i%len(states)]
+		}
+		f.commit(changed(orders...))
+		for _, buyer := range []string{"", "buyer-1", "other"} {
+			for _, state := range append(states, "", "expired") {
+				var want []journal.Order
+				for _, o := range orders {
+					if (buyer == "" || o.Buyer == buyer) && (state == "" || o.State == state) {
+						want = append(want, o)
+					}
+				}
+				equal(t, f.matchingOrders(journal.OrderQuery{Buyer: buyer, State: state, Limit: 3}), want)
+			}
+		}
+	})
+}
+
+func TestItemsAndTheirCounts(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		phone, delisted := item("phone", 10, 0, 0), item("old", -2, 5, 1)
+		phone.Settings, delisted.Listed = "\x00\xff", false
+		f.commit(changes{Items: []journal.Item{phone, delisted}})
+		equal(t, f.allItems(1), []journal.Item{delisted, phone})
+
+		phone.Available, phone.Held, delisted.Listed, delisted.Available = -3, 7, true, 1
+		f.commit(changes{Counts: []journal.Counts{phone.Counts}, Items: []journal.Item{delisted}})
+		f.commit(changes{Counts: []journal.Counts{phone.Counts}})
+		equal(t, f.allItems(9), []journal.Item{delisted, phone})
+		equal(t, f.count("stockade_items WHERE available = 0 AND short = 3"), 1)
+		equal(t, value(f.Items(t.Context(), f.shard, "phone", 9))(t), []journal.Item{phone})
+	})
+}
+
+func TestMiscounted(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		var orders []journal.Order
+		for i, state := range []string{"held", "sold", "refunded", "cancelled", "expired", "refund_due", "repaid"} {
+			o := order("ann", state)
+			o.State, o.Lines[0].Quantity, o.Uses = state, 4<<i, []journal.Use{{SKU: "phone", Used: "box", Quantity: 2}}
 			orders = append(orders, o)
 		}
-		orders[2].Refunded = &sale.Returned{Lines: orders[2].Lines, Restocked: []sale.Line{{SKU: "phone", Quantity: 1}}}
-		orders[0].Lines = append(orders[0].Lines, sale.Line{SKU: "stray", Quantity: 2})
+		orders[2].Lines[0].Refunded, orders[2].Lines[0].Restocked = 16, 1
+		orders[0].Lines = append(orders[0].Lines, journal.Line{SKU: "box", Quantity: 1}, journal.Line{SKU: "stray", Quantity: 2})
 		c := created(orders...)
-		c.Items = []journal.Item{{SKU: "phone", Stock: 9, Available: 9}, {SKU: "idle", Stock: 5, Available: 5}}
+		c.Items = []journal.Item{item("phone", 73, 4, 23), item("box", 0, 9, 46), item("idle", 5, 0, 0), item("wrong", 5, 0, 1)}
 		f.commit(c)
-		phone := journal.Item{SKU: "phone", Stock: 100, Available: 73, Held: 4, Sold: 23}
-		f.commit(changes{Items: []journal.Item{phone}})
 		f.on(journal.Shard{Sale: f.shard.Sale, Index: 1}).commit(created(order("bob", "1")))
-
-		got, err := f.Recount(t.Context(), f.shard)
-		check(t, err)
-		equal(t, got, []journal.Recount{
-			{Item: c.Items[1]}, {Item: phone, HeldByOrders: 4, SoldByOrders: 23}, {Item: journal.Item{SKU: "stray"}, HeldByOrders: 2},
+		equal(t, value(f.Miscounted(t.Context(), f.shard))(t), []journal.Recount{
+			{Counts: journal.Counts{SKU: "stray"}, HeldByOrders: 2}, {Counts: c.Items[3].Counts},
 		})
 	})
 }

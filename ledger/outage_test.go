@@ -35,9 +35,9 @@ func brief(t *testing.T) context.Context {
 func TestCallsEndWithTheirContextWhenTheServerHangs(t *testing.T) {
 	eachServer(t, func(t *testing.T, _, far *fixture, proxy *redistest.Proxy) {
 		proxy.Blackhole()
-		_, commitErr := far.Commit(brief(t), far.shard, next(changes{}))
-		_, cursorErr := far.Cursor(brief(t), far.shard)
-		_, _, ordersErr := far.Orders(brief(t), far.shard, 0, 1)
+		_, commitErr := far.Commit(brief(t), []changes{far.after(journal.Cursor{}, changes{})})
+		_, cursorErr := far.Cursors(brief(t), []journal.Shard{far.shard})
+		_, _, ordersErr := far.Orders(brief(t), far.shard, journal.OrderQuery{Limit: 1})
 		_, openErr := ledgerdsn.Open(brief(t), far.dsn, ledger.Config{})
 		for _, err := range []error{commitErr, cursorErr, ordersErr, openErr, far.ledger.Ping(brief(t))} {
 			wantError(t, err, context.DeadlineExceeded)
@@ -52,19 +52,16 @@ func TestACommitWhoseReplyIsLate(t *testing.T) {
 	eachServer(t, func(t *testing.T, direct, far *fixture, proxy *redistest.Proxy) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		_, err := far.Commit(ctx, far.shard, func(cursor journal.Cursor) (*changes, error) {
-			for _, command := range []string{"COMMIT", "commit\x00"} {
-				ran := proxy.DelayReply(command).Ran()
-				go func() {
-					select {
-					case <-ran:
-						cancel()
-					case <-ctx.Done():
-					}
-				}()
+		c := far.after(journal.Cursor{}, changes{Entries: []journal.Entry{entry(1)}})
+		ran := proxy.DelayReply(entry(1).ID).Ran()
+		go func() {
+			<-ran
+			for direct.cursor().Seq == 0 && ctx.Err() == nil {
+				time.Sleep(time.Millisecond)
 			}
-			return next(changes{})(cursor)
-		})
+			cancel()
+		}()
+		_, err := far.Commit(ctx, []changes{c})
 		wantError(t, err, context.Canceled)
 		equal(t, direct.cursor().Seq, 1)
 	})
@@ -75,46 +72,32 @@ func TestDroppedConnectionsAreReplaced(t *testing.T) {
 		proxy.Cut()
 		wantError(t, far.ledger.Ping(t.Context()), stockade.ErrUnavailable)
 		proxy.Heal()
-		far.commit(changes{})
+		equal(t, value(far.Commit(t.Context(), []changes{far.after(journal.Cursor{}, changes{})}))(t)[0].Done, true)
 		check(t, far.ledger.Ping(t.Context()))
 	})
 }
 
-// It starts no subtests, so that both servers' timeouts run at the same time.
+// MySQL's commit has the cursor locked between its two round trips. PostgreSQL's has only one.
 func TestAPausedProcessLosesTheCursorsLock(t *testing.T) {
 	t.Parallel()
-	fixtures := []*fixture{newFixture(t, sqltest.NewPostgres(t), ledger.Config{}), newFixture(t, sqltest.NewMySQL(t), ledger.Config{})}
-	together(t, len(fixtures), func(i int) (overtaking error) {
-		f := fixtures[i]
-		_, err := f.Commit(t.Context(), f.shard, func(journal.Cursor) (*changes, error) {
-			overtaking = f.try(changes{})
-			return &changes{}, nil
-		})
-		if err == nil {
-			t.Error("the paused commit succeeded")
-		}
-		return overtaking
-	})
-	for _, f := range fixtures {
-		equal(t, f.cursor().Seq, 1)
-	}
+	direct := newFixture(t, sqltest.NewMySQL(t), ledger.Config{})
+	proxy := redistest.StartProxy(t, sqltest.Addr(direct.dsn))
+	paused := newFixture(t, sqltest.WithAddr(direct.dsn, proxy.Addr), ledger.Config{})
+	locked := proxy.DelayReply("FORCE INDEX (PRIMARY)").Ran()
+	go func() { _ = paused.try(created(order("ann", "1"))) }()
+	<-locked
+	direct.commit(created(order("bob", "1")))
+	equal(t, direct.allOrders(9), []journal.Order{order("bob", "1")})
 }
 
 func TestWaitingForTheCursorEndsWithTheContext(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		other := newFixture(t, f.dsn, ledger.Config{})
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		_, err := f.Commit(ctx, f.shard, func(cursor journal.Cursor) (*changes, error) {
-			_, err := other.Commit(brief(t), f.shard, next(changes{}))
-			wantError(t, err, context.DeadlineExceeded)
-			cancel()
-			return next(created(order("ann", "1")))(cursor)
-		})
-		wantError(t, err, context.Canceled)
-		other.commit(changes{})
+		other := f.holdCursor("epoch = 1")
+		_, err := f.Commit(brief(t), []changes{f.after(journal.Cursor{}, created(order("ann", "1")))})
+		wantError(t, err, context.DeadlineExceeded)
+		check(t, other.Commit())
 		f.commit(changes{})
-		equal(t, f.cursor().Seq, 2)
+		equal(t, f.cursor().Seq, 1)
 		equal(t, len(f.allOrders(9)), 0)
 	})
 }

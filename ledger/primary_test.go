@@ -18,12 +18,14 @@ import (
 func (f *fixture) wantEveryCallRefused(cause string) {
 	f.t.Helper()
 	ctx := f.t.Context()
-	_, cursorErr := f.Cursor(ctx, f.shard)
-	_, _, ordersErr := f.Orders(ctx, f.shard, 0, 1)
+	_, cursorErr := f.Cursors(ctx, []journal.Shard{f.shard})
+	_, _, ordersErr := f.Orders(ctx, f.shard, journal.OrderQuery{Limit: 1})
 	_, findErr := f.Find(ctx, "no such sale")
-	_, lockedErr := f.Commit(ctx, f.shard, func(journal.Cursor) (*changes, error) { return nil, nil })
+	_, homeErr := f.Home(ctx, "stockade")
+	_, commitErr := f.Commit(ctx, []changes{f.after(journal.Cursor{}, changes{})})
+	lockedErr := f.Renew(ctx, f.shard, 0, 0)
 	pingErr := f.ledger.Ping(ctx)
-	for _, err := range []error{cursorErr, ordersErr, findErr, lockedErr, f.try(changes{}), pingErr} {
+	for _, err := range []error{cursorErr, ordersErr, findErr, homeErr, commitErr, lockedErr, pingErr} {
 		if err == nil || !regexp.MustCompile(cause).MatchString(err.Error()) {
 			f.t.Fatalf("got error %v, want one that matches %q", err, cause)
 		}
@@ -64,7 +66,7 @@ func TestASwitchoverLeavesNoConnectionOnTheOldPrimary(t *testing.T) {
 
 			equal(t, query.cursor().Seq, 1)
 			equal(t, len(snapshot.allOrders(9)), 1)
-			writer.commit(changes{})
+			equal(t, value(writer.Commit(t.Context(), []changes{writer.after(query.cursor(), changes{})}))(t)[0].Done, true)
 			equal(t, query.cursor().Seq, 2)
 			for _, f := range leftBehind {
 				f.wantEveryCallRefused("read.only")
@@ -107,16 +109,12 @@ func TestASQLiteFileThatIsGoneIsNotUsed(t *testing.T) {
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		f := newFixture(t, sqltest.NewSQLite(t), ledger.Config{})
 		path := f.dsn + suffix
-		_, err := f.Commit(t.Context(), f.shard, func(cursor journal.Cursor) (*changes, error) {
-			check(t, os.Remove(path))
-			return next(changes{})(cursor)
-		})
-		wantText(t, err, "was removed")
+		check(t, os.Remove(path))
 		f.wantEveryCallRefused("was removed")
 
 		f.ledger.DropConnections()
 		f.wantEveryCallRefused("was removed")
-		_, err = os.Stat(path)
+		_, err := os.Stat(path)
 		wantError(t, err, os.ErrNotExist)
 	}
 

@@ -42,6 +42,7 @@ func TestAStartThatWasKilledIsFinished(t *testing.T) {
 
 		for _, table := range []string{
 			"ledger", "sales", "cursors", "entries", "orders", "order_lines", "order_amounts", "order_history", "items", "balances", "fields",
+			"order_uses", "records", "digests", "homes", "hooks", "hook_cursors", "hook_skips",
 		} {
 			f.exec("DROP TABLE stockade_" + table)
 		}
@@ -63,10 +64,10 @@ func TestAMigrationThatStoppedHalfwayIsFinished(t *testing.T) {
 		})
 	}
 	t.Run("mysql, which cannot roll it back", func(t *testing.T) {
-		f := newFixture(t, sqltest.NewMySQL(t), ledger.Config{})
+		f := newVersion1(t, sqltest.NewMySQL(t))
 		f.exec("DROP TABLE stockade_orders, stockade_fields")
 		f.exec("DELETE FROM stockade_migrations WHERE version_id > 0")
-		newFixture(t, f.dsn, ledger.Config{}).commit(created(order("ann", "1")))
+		newFixture(t, f.dsn, ledger.Config{}).commit(created(order("cy", "1")))
 	})
 }
 

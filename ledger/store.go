@@ -5,26 +5,27 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 
 	"github.com/stockade-go/stockade/ledger/internal/backend"
-	"github.com/stockade-go/stockade/sale"
 )
 
 // store implements journal.Store.
 type store struct {
 	db               backend.Database
 	writers, readers *sql.DB
-	hook             func(context.Context, *sql.Tx, []sale.Event) error
 	id               string
+	instance         atomic.Pointer[string]
+
+	hooks           map[string]*ownHook
+	hooksRegistered atomic.Bool
 }
 
-func (s *store) ID() string    { return s.id }
-func (s *store) HasHook() bool { return s.hook != nil }
+func (s *store) ID() string { return s.id }
 
 // querier is a pool or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
+type querier = backend.Querier
 
 // write runs work in a transaction, and commits unless it fails.
 func (s *store) write(ctx context.Context, work func(*sql.Tx) error) error {
@@ -66,20 +67,27 @@ func (s *store) exec(ctx context.Context, tx *sql.Tx, query string, args ...any)
 	return err
 }
 
+// move runs a statement that changes a row, or returns ErrMoved if it found none to change.
+func (s *store) move(ctx context.Context, tx *sql.Tx, change backend.Statement) error {
+	result, err := tx.ExecContext(ctx, s.db.Bind(change.SQL), change.Args...)
+	if err != nil {
+		return err
+	}
+	return backend.ExpectChange(result)
+}
+
+func (s *store) insert(table *backend.Table, rows int) string {
+	return "INSERT " + table.Into() + table.Values(rows) + s.db.OnConflict(table)
+}
+
+func (s *store) writeRow(ctx context.Context, tx *sql.Tx, table *backend.Table, values ...any) error {
+	return s.exec(ctx, tx, s.insert(table, 1), values...)
+}
+
 // each scans every row of a query into the same targets, and then calls visit.
 func (s *store) each(ctx context.Context, q querier, query backend.Statement, targets []any, visit func()) error {
-	rows, err := q.QueryContext(ctx, s.db.Bind(query.SQL), query.Args...)
-	if err != nil {
-		return withContext(ctx, err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return withContext(ctx, err)
-		}
-		visit()
-	}
-	return withContext(ctx, rows.Err())
+	query.SQL = s.db.Bind(query.SQL)
+	return withContext(ctx, backend.Query(ctx, q, query, func(rows *sql.Rows) error { return backend.Each(rows, targets, visit) }))
 }
 
 // one scans a query's only row, or returns missing.
@@ -88,4 +96,24 @@ func (s *store) one(ctx context.Context, q querier, query backend.Statement, mis
 		return err
 	}
 	return missing
+}
+
+// selectColumn returns the values of a query's only column.
+func selectColumn[T any](ctx context.Context, s *store, q querier, query backend.Statement) (values []T, err error) {
+	var value T
+	err = s.each(ctx, q, query, []any{&value}, func() { values = append(values, value) })
+	return values, err
+}
+
+// readPage returns a copy of row for each of a query's rows. The targets point into row.
+func readPage[T any](ctx context.Context, s *store, query backend.Statement, row *T, targets ...any) (page []T, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		return s.each(ctx, tx, query, targets, func() {
+			if len(page) == cap(page) {
+				page = slices.Grow(page, 3*len(page)) // append alone would copy a large page many times
+			}
+			page = append(page, *row)
+		})
+	})
+	return page, err
 }

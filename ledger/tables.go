@@ -2,31 +2,76 @@ package ledger
 
 import "github.com/stockade-go/stockade/ledger/internal/backend"
 
+// The steps of a commit, in their order.
+const (
+	insertEntries = iota
+	insertOrders
+	insertLines
+	insertAmounts
+	insertUses
+	updateOrders
+	deleteLines
+	deleteAmounts
+	deleteUses
+	reinsertLines
+	reinsertAmounts
+	reinsertUses
+	replaceItems
+	updateCounts
+	replaceBalances
+	replaceRecords
+	deleteRecords
+	stepCount
+)
+
+type columns = []backend.Column
+
 // The columns that the store writes. Each subpackage's migrations create them.
 var (
-	salesTable = table("stockade_sales", integer("sale_id"), text("name"), text("live_name"),
-		text("key_prefix"), text("durability"), integer("shards"), timestamp("created_at"))
-	cursorsTable = table("stockade_cursors", integer("sale_id"), integer("shard"), integer("order_base"))
-	entriesTable = table("stockade_entries", integer("sale_id"), integer("shard"), integer("seq"), integer("part"),
-		text("entry_id"), text("body"))
-
-	ordersTable = table("stockade_orders", integer("order_no"), integer("sale_id"), text("buyer"), text("order_id"),
-		text("state"), integer("revision"), timestamp("created_at"), timestamp("expires_at"), integer("first_seq"))
-	linesTable = table("stockade_order_lines", integer("order_no"), text("sku"),
-		integer("quantity"), integer("refunded"), integer("restocked"))
-	amountsTable = table("stockade_order_amounts", integer("order_no"), text("kind"), text("balance"),
-		integer("amount"), integer("refunded"))
-	historyTable = table("stockade_order_history", integer("order_no"), integer("seq"))
-
-	refundedLinesTable   = linesTable.Replacing(2)
-	refundedAmountsTable = amountsTable.Replacing(3)
-
-	itemsTable = table("stockade_items", integer("sale_id"), integer("shard"), text("sku"),
-		integer("stock"), integer("available"), integer("held"), integer("sold")).Replacing(3)
-	balancesTable = table("stockade_balances", integer("sale_id"), integer("shard"), text("buyer"), text("balance"),
-		integer("amount")).Replacing(4)
-	fieldsTable = table("stockade_fields", integer("sale_id"), integer("shard"), text("name"), text("value")).Replacing(3)
+	entryColumns = columns{
+		integer("seq"), integer("part"), text("entry_id"), integer("format"), integer("time_ms"), text("body"), binary("data"),
+	}
+	orderColumns = columns{
+		text("state"), integer("revision"), optional(timestamp("expires_at")), optional(text("payment_id")), optional(binary("private_data")),
+		// The entries that changed the order after first_seq. A column spares each confirm a row and its index.
+		{Name: "later_seqs", Kind: backend.Text, Optional: true, Appended: true},
+		// The rest never change.
+		integer("sale_id"), text("buyer"), text("order_id"), timestamp("created_at"), optional(text("meta")), integer("first_seq"),
+	}
+	lineColumns   = columns{text("sku"), integer("quantity"), integer("refunded"), integer("restocked")}
+	amountColumns = columns{text("kind"), text("balance"), integer("amount"), integer("refunded")}
+	useColumns    = columns{text("sku"), text("used_sku"), integer("quantity")}
+	itemColumns   = columns{
+		text("sku"), integer("available"), integer("short"), integer("held"), integer("sold"),
+		// The rest are not among journal.Counts.
+		integer("stock"), {Name: "listed", Kind: backend.Boolean}, optional(binary("settings")),
+	}
+	balanceColumns = columns{text("buyer"), text("balance"), integer("amount")}
+	recordColumns  = columns{binary("name"), binary("value"), integer("seq")}
 )
+
+var steps = [stepCount]backend.Table{
+	insertEntries: {Name: "stockade_entries", Columns: entryColumns},
+
+	insertOrders:  {Name: "stockade_orders", Owner: backend.OfNewOrder, Columns: orderColumns},
+	insertLines:   {Name: "stockade_order_lines", Owner: backend.OfNewOrder, Columns: lineColumns},
+	insertAmounts: {Name: "stockade_order_amounts", Owner: backend.OfNewOrder, Columns: amountColumns},
+	insertUses:    {Name: "stockade_order_uses", Owner: backend.OfNewOrder, Columns: useColumns},
+
+	updateOrders:    {Name: "stockade_orders", Owner: backend.OfChangedOrder, Action: backend.Update, Columns: orderColumns[:6]},
+	deleteLines:     {Name: "stockade_order_lines", Owner: backend.OfChangedOrder, Action: backend.Delete},
+	deleteAmounts:   {Name: "stockade_order_amounts", Owner: backend.OfChangedOrder, Action: backend.Delete},
+	deleteUses:      {Name: "stockade_order_uses", Owner: backend.OfChangedOrder, Action: backend.Delete},
+	reinsertLines:   {Name: "stockade_order_lines", Owner: backend.OfChangedOrder, Columns: lineColumns},
+	reinsertAmounts: {Name: "stockade_order_amounts", Owner: backend.OfChangedOrder, Columns: amountColumns},
+	reinsertUses:    {Name: "stockade_order_uses", Owner: backend.OfChangedOrder, Columns: useColumns},
+
+	replaceItems:    {Name: "stockade_items", Action: backend.Replace, Columns: itemColumns, Key: 1},
+	updateCounts:    {Name: "stockade_items", Action: backend.Update, Columns: itemColumns[:5], Key: 1},
+	replaceBalances: {Name: "stockade_balances", Action: backend.Replace, Columns: balanceColumns, Key: 2},
+	replaceRecords:  {Name: "stockade_records", Action: backend.Replace, Columns: recordColumns, Key: 1},
+	deleteRecords:   {Name: "stockade_records", Action: backend.Delete, Columns: recordColumns[:1], Key: 1},
+}
 
 // The values of stockade_order_amounts.kind.
 const (
@@ -34,10 +79,12 @@ const (
 	credit = "credit"
 )
 
-func table(name string, columns ...backend.Column) *backend.Table {
-	return &backend.Table{Name: name, Columns: columns}
-}
-
 func integer(name string) backend.Column   { return backend.Column{Name: name, Kind: backend.Integer} }
 func text(name string) backend.Column      { return backend.Column{Name: name, Kind: backend.Text} }
+func binary(name string) backend.Column    { return backend.Column{Name: name, Kind: backend.Binary} }
 func timestamp(name string) backend.Column { return backend.Column{Name: name, Kind: backend.Time} }
+
+func optional(column backend.Column) backend.Column {
+	column.Optional = true
+	return column
+}

@@ -24,12 +24,9 @@ func TestPgBouncerNeedsNoOption(t *testing.T) {
 	fixtures := []*fixture{newFixture(t, dsn, ledger.Config{}), newFixture(t, dsn, ledger.Config{})}
 	together(t, 16, func(i int) error {
 		f := fixtures[i%2]
-		if _, err := f.Cursor(t.Context(), f.shard); err != nil {
-			return err
-		}
 		return f.try(created(order("ann", strconv.Itoa(i))))
 	})
-	equal(t, fixtures[0].allOrders(3)[0].CreatedAt, noon)
+	equal(t, fixtures[0].allOrders(3)[0].CreatedMS, noon)
 	equal(t, len(fixtures[1].allOrders(3)), 16)
 }
 
@@ -39,7 +36,8 @@ func TestDirectConnectionsKeepStatementsPrepared(t *testing.T) {
 	f := newFixture(t, sqltest.NewPostgres(t), ledger.Config{OnCommit: func(ctx context.Context, tx *sql.Tx, _ []sale.Event) error {
 		return tx.QueryRowContext(ctx, "SELECT COUNT(*) FROM pg_prepared_statements").Scan(&prepared)
 	}})
-	f.commit(changes{Events: []sale.Event{{}}})
+	f.commit(changes{})
+	check(t, f.deliver(0, 1))
 	equal(t, prepared > 0, true)
 }
 

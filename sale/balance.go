@@ -3,7 +3,10 @@ package sale
 import (
 	"cmp"
 	"context"
-	"slices"
+
+	"github.com/stockade-go/stockade/sale/internal/codec"
+	"github.com/stockade-go/stockade/sale/internal/problem"
+	"github.com/stockade-go/stockade/sale/internal/shard"
 )
 
 // Grant adds to one of a buyer's balances, or withdraws from it.
@@ -12,26 +15,15 @@ func (s *Sales) Grant(ctx context.Context, sale string, grant Grant) (granted Gr
 	if err != nil {
 		return granted, err
 	}
-	terms := appendTally(nil, kindCredit, grant.Balance, grant.Amount)
+	t := terms{credits: []Amount{{Balance: grant.Balance, Amount: grant.Amount}}}
 	if grant.Amount < 0 {
-		terms = appendTally(nil, kindDebit, grant.Balance, -grant.Amount)
+		t = terms{debits: []Amount{{Balance: grant.Balance, Amount: -grant.Amount}}}
 	}
-	err = s.with(ctx, sale, func(v *view) error {
-		ans, err := v.shardOf(grant.Buyer).change(ctx, "grant", grant.Buyer, grant.ID, string(terms))
-		if err == nil {
-			granted.Amount, granted.Replayed, err = changedNumber(ans)
-		}
-		return err
-	})
+	ans, err := s.do(ctx, sale, &shard.Request{Action: shard.Grant, Buyer: grant.Buyer, ID: grant.ID, First: t.encode()}, changeWeight)
+	if err == nil {
+		granted.Amount, granted.Replayed, err = s.numberIn(ans)
+	}
 	return granted, err
-}
-
-// changedNumber reads '+' or '=' and a number, or a refusal.
-func changedNumber(ans answer) (value int64, replayed bool, err error) {
-	if ans.refused() {
-		return 0, false, ans.refusal()
-	}
-	return number(ans.text()[1:]), ans.text()[0] == '=', nil
 }
 
 // Balances returns a buyer's balances, sorted by name. One that is not listed is zero.
@@ -39,13 +31,17 @@ func (s *Sales) Balances(ctx context.Context, sale, buyer string) (balances []Am
 	if err := checkName("the buyer", buyer); err != nil {
 		return nil, err
 	}
-	err = s.with(ctx, sale, func(v *view) error {
-		ans, err := v.shardOf(buyer).readSwept(ctx, asDurable, prefixBalances+buyer)
-		for entry := range tallyEntries(ans.text()) {
-			balances = append(balances, Amount{Balance: entry.name, Amount: entry.amount})
+	err = s.with(ctx, sale, func(v *shard.Sale) error {
+		ans, err := v.ShardOf(buyer).ReadSwept(ctx, shard.Durable, codec.PrefixBalances+buyer)
+		if err != nil {
+			return err
 		}
-		return err
+		values := ans.Values()
+		rows, err := codec.DecodeBalances(buyer, values.Text())
+		for _, row := range rows {
+			balances = append(balances, Amount{Balance: row.Name, Amount: row.Amount})
+		}
+		return problem.Damaged(err)
 	})
-	slices.SortFunc(balances, byBalance)
 	return balances, err
 }

@@ -5,5 +5,5 @@ import "github.com/stockade-go/stockade/internal/journal"
 // Ledger is the record of sales in SQL. Package ledger implements it.
 type Ledger interface {
 	// Journal is for this package's use.
-	Journal() journal.Store[Order, Event]
+	Journal() journal.Store[Event]
 }

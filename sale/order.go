@@ -6,6 +6,10 @@ import (
 	"slices"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/sale/internal/codec"
+	"github.com/stockade-go/stockade/sale/internal/problem"
+	"github.com/stockade-go/stockade/sale/internal/shard"
+	"github.com/stockade-go/stockade/sale/internal/shards"
 )
 
 // Order places an order. The checks run in this order: replay, window and
@@ -13,7 +17,7 @@ import (
 // succeed later.
 //
 // Repeating an accepted request returns the order's current state, which may
-// be Expired or Cancelled. Other terms under the same ID are ErrIDConflict.
+// be Expired, Cancelled or amended. Another request under the same ID is ErrIDConflict.
 func (s *Sales) Order(ctx context.Context, sale string, req Request) (order Order, err error) {
 	err = s.order(ctx, sale, &req, &order)
 	if s.onOrder != nil {
@@ -23,10 +27,8 @@ func (s *Sales) Order(ctx context.Context, sale string, req Request) (order Orde
 }
 
 func (s *Sales) reportOrder(sale string, replayed bool, err error) {
-	if _, exists := s.views.Load(sale); !exists {
-		return
-	}
 	switch {
+	case s.pool.Remembered(sale) == nil:
 	case err != nil:
 		s.onOrder(sale, cmp.Or(engine.Code(err), "abandoned"))
 	case replayed:
@@ -37,159 +39,86 @@ func (s *Sales) reportOrder(sale string, replayed bool, err error) {
 }
 
 func (s *Sales) order(ctx context.Context, sale string, req *Request, order *Order) error {
+	const optionBytesPerWeight = 128
 	if err := checkOrderKey(req.Buyer, req.ID); err != nil {
 		return err
 	}
-	terms, err := canonicalTerms(req.Lines, req.Debits, req.Credits)
+	t, err := newTerms(req.Lines, req.Debits, req.Credits)
+	if err != nil {
+		return err
+	} else if t.empty() {
+		return engine.Invalidf("the order has no lines, debits or credits")
+	}
+	options, meta, err := req.options()
 	if err != nil {
 		return err
 	}
-	count := len(terms.Lines)
-	if count == 0 {
-		return engine.Invalidf("the order has no lines")
-	}
-	placing := request{buyer: req.Buyer, id: req.ID, terms: formatTerms(terms), lineCount: int32(count)}
-
-	var ans answer
-	err = s.with(ctx, sale, func(v *view) (err error) {
-		sh := v.shardOf(req.Buyer)
-		how := manner{op: s.ops.order, weight: count + len(terms.Debits) + len(terms.Credits)}
-		if sh.varied.Load() {
-			how.weight = 2 + 2*how.weight
-		}
-		for patience := (patience{}); ; {
-			if ans, err = sh.call(ctx, &how, placing); err != nil || len(v.shards) == 1 || !ans.soldOut() {
-				return err
-			}
-			if err := cmp.Or(patience.wait(ctx, sh, stockKeepsMoving), sh.gather(ctx, terms.Lines)); err != nil {
-				return err
-			}
-		}
-	})
+	count := len(t.lines)
+	placing := shard.Request{Action: shard.Order, Buyer: req.Buyer, ID: req.ID, First: t.encode(), Second: options, Lines: int32(count)}
+	ans, err := s.do(ctx, sale, &placing, t.weight()+len(options)/optionBytesPerWeight)
 	if err != nil {
 		return err
 	}
-	if ans.refused() {
-		return ans.refusal()
-	}
 
+	values := ans.Values()
 	lines := make([]Line, 2*count) // one allocation serves both lists
-	for i, line := range terms.Lines {
-		lines[i], lines[count+i] = line, Line{SKU: line.SKU, Quantity: integer(ans.values[1+i]) + ans.later*line.Quantity}
-	}
-	if ans.text() != "" {
-		*order, err = changedOrder(req.Buyer, req.ID, ans)
+	if record := values.Text(); record != "" {
+		err = readOrder(req.Buyer, record, ans, order)
 	} else {
-		order.Buyer, order.ID, order.State, order.Revision = req.Buyer, req.ID, Sold, 1
-		order.Lines, order.Debits, order.Credits = lines[:count:count], slices.Clone(terms.Debits), slices.Clone(terms.Credits)
-		if order.setTimes(ans.nowMS, ans.holdMS); ans.holdMS > 0 {
-			order.State = Held
+		*order = Order{
+			Buyer: req.Buyer, ID: req.ID, State: Sold, Revision: 1, CreatedAt: timeOf(ans.NowMS), Meta: meta,
+			Debits: slices.Clone(t.debits), Credits: slices.Clone(t.credits),
+		}
+		if hold := cmp.Or(req.Hold.Milliseconds(), ans.HoldMS); hold > 0 {
+			order.State, order.ExpiresAt = Held, timeOf(ans.NowMS+hold)
+		}
+		if copy(lines, t.lines) > 0 {
+			order.Lines = lines[:count:count]
 		}
 	}
-	order.Left = lines[count:]
+	for i, line := range t.lines {
+		lines[count+i] = Line{SKU: line.SKU, Quantity: max(values.Int(), 0)}
+		order.Left = lines[count:]
+	}
 	return err
 }
 
-// changedOrder reads '+' or '=' and a record, or a refusal.
-func changedOrder(buyer, id string, ans answer) (Order, error) {
-	if ans.refused() {
-		return Order{}, ans.refusal()
-	}
-	order, err := parseOrder(buyer+"\t"+id, ans.text()[1:])
-	order.Replayed = ans.text()[0] == '='
-	return order, err
-}
-
-// change runs an action of lua/change.lua.
-func (sh *shard) change(ctx context.Context, action, buyer, id, detail string) (answer, error) {
-	// An order's size is not known here, so the weight allows for a few lines.
-	return sh.call(ctx, &manner{op: sh.sales.ops.change, weight: 4}, request{args: []string{action, buyer, id, detail}})
-}
-
-// changeOrder runs an action that needs no other shard.
-func (s *Sales) changeOrder(ctx context.Context, sale, action, buyer, id, detail string) (order Order, err error) {
-	err = s.with(ctx, sale, func(v *view) error {
-		ans, err := v.shardOf(buyer).change(ctx, action, buyer, id, detail)
-		if err == nil {
-			order, err = changedOrder(buyer, id, ans)
+// do runs a buyer's request on the buyer's shard, and returns a refusal as an error.
+func (s *Sales) do(ctx context.Context, sale string, req *shard.Request, weight int) (ans shard.Answer, err error) {
+	err = s.with(ctx, sale, func(v *shard.Sale) (err error) {
+		on := v.ShardOf(req.Buyer)
+		if len(v.Shards) == 1 {
+			ans, err = on.Do(ctx, *req, weight)
+		} else {
+			ans, err = doWithShards(ctx, on, *req, weight)
 		}
 		return err
 	})
-	return order, err
+	if err == nil && ans.Status == shard.Refused {
+		err = s.refusalIn(ans)
+	}
+	return ans, err
 }
 
-// Confirm sells a held order, whatever the sale's window or pause. An expired
-// order is sold if it still fits the limits, the stock and the balances.
-// Otherwise it becomes RefundDue for good, and is returned with ErrRefundDue.
-func (s *Sales) Confirm(ctx context.Context, sale, buyer, id string) (order Order, err error) {
-	if err := checkOrderKey(buyer, id); err != nil {
-		return Order{}, err
+func doWithShards(ctx context.Context, on *shard.Shard, req shard.Request, weight int) (shard.Answer, error) {
+	run := func() (shard.Answer, error) { return on.Do(ctx, req, weight) }
+	if req.Action == shard.Confirm {
+		req.Second = "other shards may have stock"
 	}
-	err = s.with(ctx, sale, func(v *view) error {
-		ans, err := v.shardOf(buyer).confirm(ctx, buyer, id)
-		if err == nil {
-			order, err = changedOrder(buyer, id, ans)
-		}
-		return err
-	})
-	if order.State == RefundDue {
-		err = &RefusalError{Reason: ErrRefundDue}
+	ans, err := run()
+	if err == nil {
+		ans, err = shards.WithStock(ctx, on, ans, run)
 	}
-	return order, err
+	if err == nil && req.Action == shard.Confirm && ans.SoldOut() {
+		req.Second = "" // The whole sale lacks it, so the late payment is due for a refund.
+		return run()
+	}
+	return ans, err
 }
 
-// confirm lets a late payment fail for lack of stock only if the whole sale lacks it.
-func (sh *shard) confirm(ctx context.Context, buyer, id string) (answer, error) {
-	detail := ""
-	if len(sh.view.shards) > 1 {
-		detail = "ask"
-	}
-	for patience := (patience{}); ; {
-		ans, err := sh.change(ctx, "confirm", buyer, id, detail)
-		if err != nil || !ans.soldOut() {
-			return ans, err
-		}
-		order, err := sh.lookup(ctx, buyer, id)
-		if err == nil {
-			err = cmp.Or(patience.wait(ctx, sh, stockKeepsMoving), sh.gather(ctx, order.Lines))
-		}
-		if engine.Code(err) == "sold_out" {
-			detail = ""
-		} else if err != nil {
-			return ans, err
-		}
-	}
-}
-
-// Cancel ends a held or expired order. A sold one is ErrWrongState: refund it.
-// Cancelling an order that does not exist blocks its ID, so Cancel settles an
-// order whose outcome is unknown.
-func (s *Sales) Cancel(ctx context.Context, sale, buyer, id string) (Order, error) {
-	if err := checkOrderKey(buyer, id); err != nil {
-		return Order{}, err
-	}
-	return s.changeOrder(ctx, sale, "cancel", buyer, id, "")
-}
-
-// Refund undoes a sold order, or part of it. Without Restock the units stay
-// sold and still count towards the buyer's limits.
-func (s *Sales) Refund(ctx context.Context, sale string, refund Refund) (Order, error) {
-	terms, err := canonicalTerms(refund.Lines, refund.Debits, refund.Credits)
-	if err := cmp.Or(checkOrderKey(refund.Buyer, refund.ID), checkName("the refund's id", refund.RefundID), err); err != nil {
-		return Order{}, err
-	}
-	switch listed := len(terms.Lines)+len(terms.Debits)+len(terms.Credits) > 0; {
-	case listed && refund.All:
-		return Order{}, engine.Invalidf("a refund of all cannot also have lines, debits or credits")
-	case !listed && !refund.All: // A selection that came out empty does not mean the whole order.
-		return Order{}, engine.Invalidf("lines names nothing to refund; to refund all that remains, set all")
-	}
-	return s.changeOrder(ctx, sale, "refund", refund.Buyer, refund.ID, refund.RefundID+"\t"+flag(refund.Restock)+formatTerms(terms))
-}
-
-func flag(on bool) string {
-	if on {
-		return "1"
-	}
-	return "0"
+func readOrder(buyer, record string, ans shard.Answer, order *Order) error {
+	stored, err := codec.DecodeOrder(buyer, record)
+	*order = publicOrder(&stored)
+	order.Replayed = ans.Status == shard.Replayed
+	return problem.PartlyDone(err)
 }

@@ -1,12 +1,16 @@
 package sale
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/sale/internal/codec"
+	"github.com/stockade-go/stockade/sale/internal/shard"
 )
 
 // Lookup returns an order's current state, or ErrUnknownOrder.
@@ -14,64 +18,23 @@ func (s *Sales) Lookup(ctx context.Context, sale, buyer, id string) (order Order
 	if err := checkOrderKey(buyer, id); err != nil {
 		return Order{}, err
 	}
-	err = s.with(ctx, sale, func(v *view) error {
-		order, err = v.shardOf(buyer).lookup(ctx, buyer, id)
-		return err
+	key := journal.OrderKey{Buyer: buyer, ID: id}
+	err = s.with(ctx, sale, func(v *shard.Sale) error {
+		on := v.ShardOf(buyer)
+		found, nowMS, err := on.FindOrders(ctx, shard.Durable, []journal.OrderKey{key})
+		var stored *journal.Order
+		if inRedis, exists := found[key]; exists {
+			stored = &inRedis
+		} else if err == nil && v.Durability == codec.Committed {
+			stored, err = on.RecordedOrder(ctx, key) // It may have retired.
+		}
+		if stored == nil {
+			return cmp.Or(err, ErrUnknownOrder)
+		}
+		order = currentOrder(stored, nowMS)
+		return nil
 	})
 	return order, err
-}
-
-func (sh *shard) lookup(ctx context.Context, buyer, id string) (Order, error) {
-	key := journal.OrderKey{Buyer: buyer, ID: id}
-	found, nowMS, err := sh.findOrders(ctx, asDurable, []journal.OrderKey{key})
-	if err != nil {
-		return Order{}, err
-	}
-	order, exists := found[key]
-	if !exists {
-		return Order{}, ErrUnknownOrder
-	}
-	order.showExpiry(nowMS)
-	return order, nil
-}
-
-// showExpiry makes an overdue hold read as it will once it is swept.
-func (o *Order) showExpiry(nowMS int64) {
-	if o.State == Held && milliseconds(o.ExpiresAt) <= nowMS {
-		o.State = Expired
-		o.Revision++
-	}
-}
-
-func (o *Order) key() journal.OrderKey { return journal.OrderKey{Buyer: o.Buyer, ID: o.ID} }
-
-// findOrders returns those of the orders that Redis has, as they are stored.
-func (sh *shard) findOrders(ctx context.Context, trust trust, keys []journal.OrderKey) (found map[journal.OrderKey]Order, nowMS int64, err error) {
-	found = make(map[journal.OrderKey]Order, len(keys))
-	for chunk := range slices.Chunk(keys, surveyChunk) {
-		fields := make([]string, 0, 2*len(chunk))
-		for _, key := range chunk {
-			fields = append(fields, key.Buyer, key.Buyer+"\t"+key.ID)
-		}
-		ans, err := sh.read(ctx, trust, fields...)
-		if err != nil {
-			return nil, 0, err
-		}
-		nowMS = ans.nowMS
-		for i, value := range ans.values {
-			if text(value) == "" {
-				continue
-			}
-			order, err := parseOrder(fields[i], text(value))
-			if err != nil {
-				return nil, 0, engine.Unavailable(err)
-			}
-			if order.ID == chunk[i/2].ID {
-				found[order.key()] = order
-			}
-		}
-	}
-	return found, nowMS, nil
 }
 
 // OrderPage is a page of a sale's orders.
@@ -81,121 +44,110 @@ type OrderPage struct {
 	Next string `json:"next,omitempty"`
 }
 
+// OrderQuery selects a page of orders. Buyer and State are optional.
+type OrderQuery struct {
+	Buyer string
+	State State
+	Page
+}
+
 // Orders pages through a sale's orders, shard by shard. With a ledger they come
 // from it, oldest first. Without, they come as from ScanOrders.
 func (s *Sales) Orders(ctx context.Context, sale string, page Page) (OrderPage, error) {
-	return s.pageOrders(ctx, sale, page, false)
+	return s.FindOrders(ctx, sale, OrderQuery{Page: page})
 }
 
-// ScanOrders pages through the orders that Redis has, even in a halted sale. They
-// come in no particular order, and a page may pass its limit by a few. An order
-// that exists throughout the scan comes once.
-func (s *Sales) ScanOrders(ctx context.Context, sale string, page Page) (OrderPage, error) {
-	return s.pageOrders(ctx, sale, page, true)
+// FindOrders is Orders for those of one buyer, or in one state, or both. It reads no
+// others, except that a RedisOnly sale has no index of states, and scans for one.
+func (s *Sales) FindOrders(ctx context.Context, sale string, query OrderQuery) (result OrderPage, err error) {
+	limit, err := query.limit()
+	if query.Buyer != "" {
+		err = cmp.Or(err, checkName("the buyer", query.Buyer))
+	}
+	if query.State != "" && !codec.IsState(string(query.State)) {
+		err = cmp.Or(err, engine.Invalidf("state is %.40q; it must be %s, %s, %s, %s, %s, %s or %s",
+			query.State, Held, Sold, Cancelled, Expired, RefundDue, Refunded, Repaid))
+	}
+	if err != nil {
+		return result, err
+	}
+	err = s.with(ctx, sale, func(v *shard.Sale) (err error) {
+		source := fromLedger
+		if !v.HasLedger() && query.Buyer != "" {
+			source = fromBuyersList
+		} else if !v.HasLedger() {
+			source = fromScan
+		}
+		result, err = pageOrders(ctx, v, source, query, limit)
+		return err
+	})
+	return result, err
 }
 
-// orderCursor is a place in one shard's orders: a position in the ledger, or a cursor of HSCAN.
+// ScanOrders pages through the orders that Redis has, even in a halted sale or without the sale's ledger.
+// They come in no particular order, and a page may pass its limit by a few. An order that is there throughout
+// comes once. If Redis restarts or fails over meanwhile, the next page is stockade.ErrInvalid: start again.
+func (s *Sales) ScanOrders(ctx context.Context, sale string, page Page) (result OrderPage, err error) {
+	limit, err := page.limit()
+	if err != nil {
+		return result, err
+	}
+	scan := func(v *shard.Sale) (err error) {
+		result, err = pageOrders(ctx, v, fromScan, OrderQuery{Page: page}, limit)
+		return err
+	}
+	if err = s.with(ctx, sale, scan); errors.Is(err, ErrWrongLedger) {
+		if stored, storedErr := s.pool.Stored(ctx, sale); storedErr == nil {
+			err = scan(stored)
+		}
+	}
+	return result, err
+}
+
+// orderCursor is a place in one shard's orders.
 type orderCursor struct {
-	source rune // l for the ledger, s for a scan
+	source rune
 	sale   int64
 	shard  int
-	place  uint64
+	place  shard.ScanPlace
 }
 
 const orderCursorFormat = "%c%d-%d-%d"
 
 func (c orderCursor) String() string {
-	return fmt.Sprintf(orderCursorFormat, c.source, c.sale, c.shard, c.place)
+	text := fmt.Sprintf(orderCursorFormat, c.source, c.sale, c.shard, c.place.Cursor)
+	if c.place.Source != "" {
+		text += "-" + c.place.Source
+	}
+	return text
 }
 
-func (s *Sales) pageOrders(ctx context.Context, sale string, page Page, scan bool) (result OrderPage, err error) {
-	limit, err := page.limit()
-	if err != nil {
-		return result, err
+func pageOrders(ctx context.Context, v *shard.Sale, source orderSource, query OrderQuery, limit int) (OrderPage, error) {
+	at, end := orderCursor{source: source.letter, sale: v.ID}, len(v.Shards)
+	if query.Buyer != "" {
+		at.shard = v.ShardOf(query.Buyer).Index
+		end = at.shard + 1
 	}
-	err = s.with(ctx, sale, func(v *view) error {
-		at := orderCursor{source: 'l', sale: v.ID}
-		if scan || v.durability == RedisOnly {
-			at.source = 's'
-		}
-		if page.Cursor != "" {
-			var ignored orderCursor
-			_, _ = fmt.Sscanf(page.Cursor, orderCursorFormat, &ignored.source, &ignored.sale, &at.shard, &at.place)
-			if at.String() != page.Cursor || at.shard < 0 || at.shard >= len(v.shards) {
-				return badCursor(page.Cursor)
-			}
-		}
-		result = OrderPage{Orders: []Order{}}
-		for at.shard < len(v.shards) && len(result.Orders) < limit {
-			read := v.shards[at.shard].ledgerOrders
-			if at.source == 's' {
-				read = v.shards[at.shard].scanOrders
-			}
-			orders, next, err := read(ctx, at.place, limit-len(result.Orders))
-			if err != nil {
-				return err
-			}
-			result.Orders = append(result.Orders, orders...)
-			if at.place = next; next == 0 {
-				at.shard++
-			}
-		}
-		if at.shard < len(v.shards) {
-			result.Next = at.String()
-		}
-		return nil
-	})
-	return result, err
-}
-
-// ledgerOrders returns orders after a place, and the next place, which is 0 at the end.
-func (sh *shard) ledgerOrders(ctx context.Context, after uint64, limit int) ([]Order, uint64, error) {
-	if after == 0 {
-		if err := sh.catchUp(ctx); err != nil {
-			return nil, 0, err
+	if first := at.shard; query.Cursor != "" {
+		var ignored orderCursor
+		_, _ = fmt.Sscanf(query.Cursor, orderCursorFormat+"-%s", &ignored.source, &ignored.sale, &at.shard, &at.place.Cursor, &at.place.Source)
+		if at.String() != query.Cursor || at.shard < first || at.shard >= end {
+			return OrderPage{}, badCursor(query.Cursor)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
-	orders, last, err := sh.sales.store.Orders(ctx, sh.inLedger(), int64(after), limit)
-	if err != nil {
-		return nil, 0, ledgerError(err)
-	}
-	if len(orders) < limit {
-		last = 0
-	}
-	return orders, uint64(last), nil
-}
-
-// catchUp brings the ledger up to date before it is read.
-func (sh *shard) catchUp(ctx context.Context) error {
-	if _, err := sh.readSwept(ctx, atOnce); err != nil {
-		return err
-	}
-	return sh.copier.drainFully(ctx)
-}
-
-// scanOrders is like ledgerOrders, for Redis.
-func (sh *shard) scanOrders(ctx context.Context, cursor uint64, limit int) ([]Order, uint64, error) {
-	orders, next, nowMS, err := sh.scanStored(ctx, cursor, limit)
-	for i := range orders {
-		orders[i].showExpiry(nowMS)
-	}
-	return orders, next, err
-}
-
-func (sh *shard) scanStored(ctx context.Context, cursor uint64, limit int) (orders []Order, next uint64, nowMS int64, err error) {
-	ans, err := sh.manage(ctx, atOnce, "scan", fmt.Sprint(cursor), decimal(min(limit, surveyChunk)))
-	if err != nil {
-		return nil, 0, 0, err
-	}
-	orders = make([]Order, 0, len(ans.values)/2)
-	for pair := range slices.Chunk(ans.values[1:], 2) {
-		order, err := parseOrder(text(pair[0]), text(pair[1]))
+	result := OrderPage{Orders: []Order{}}
+	for at.shard < end && len(result.Orders) < limit {
+		orders, next, err := source.read(ctx, v.Shards[at.shard], query, at.place, limit-len(result.Orders))
 		if err != nil {
-			return nil, 0, 0, engine.Unavailable(err)
+			return OrderPage{}, err
 		}
-		orders = append(orders, order)
+		result.Orders = append(result.Orders, slices.DeleteFunc(orders, func(o Order) bool { return query.State != "" && o.State != query.State })...)
+		if at.place = next; next.Cursor == 0 {
+			at.shard++
+		}
 	}
-	return orders, uint64(number(ans.text())), ans.nowMS, nil
+	if at.shard < end {
+		result.Next = at.String()
+	}
+	return result, nil
 }

@@ -7,7 +7,9 @@ import (
 	"sync"
 
 	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/sale/internal/problem"
+	"github.com/stockade-go/stockade/sale/internal/replica"
+	"github.com/stockade-go/stockade/sale/internal/shard"
 )
 
 // RebuildOptions adjusts Rebuild.
@@ -22,7 +24,7 @@ type RebuildOptions struct {
 
 // Rebuilt is the answer of Rebuild.
 type Rebuilt struct {
-	// Orders is how many the ledger has, and so Redis after the rebuild.
+	// Orders is how many the ledger has. Those that have not retired are in Redis after the rebuild.
 	Orders int64 `json:"orders"`
 	// Uncopied is how many events were not yet known to be in the ledger. They are copied first, unless Halted.
 	Uncopied int64 `json:"uncopied"`
@@ -34,56 +36,96 @@ type Rebuilt struct {
 // itself when Redis loses data; call this after an Audit finds Redis damaged, or
 // to end a halt. Calls on the sale wait meanwhile.
 func (s *Sales) Rebuild(ctx context.Context, sale string, options RebuildOptions) (result Rebuilt, err error) {
-	err = s.with(ctx, sale, func(v *view) error {
-		if err := v.needLedger("rebuild from"); err != nil {
+	err = s.with(ctx, sale, func(v *shard.Sale) error {
+		if err := needLedger(v, "rebuild from"); err != nil {
 			return err
 		}
-		if result, err = v.inspect(ctx); err != nil {
-			return err
+		if !options.DryRun {
+			v.Participate()
 		}
-		count := tracker(&result.Orders, options.Progress)
-		if options.DryRun {
-			return v.countOrders(ctx, count)
+		if result, err = inspect(ctx, v); err == nil && !options.DryRun {
+			err = s.rebuild(ctx, v, result.Halted, options)
 		}
-		if result.Halted && !options.AcceptLoss {
-			return fmt.Errorf("%w: the sale is halted, and a rebuild would erase the orders that only Redis has; accept the loss to go on", ErrUncopied)
+		for i := 0; i < len(v.Shards) && err == nil; i++ {
+			var count int64
+			count, err = s.store.CountOrders(ctx, v.Shards[i].InLedger())
+			result.Orders, err = result.Orders+count, problem.Ledger(err)
 		}
-		v.belongsHere.Store(true)
-		if result.Halted {
-			if err := v.removeShards(ctx); err != nil {
-				return err
-			}
-		}
-		err = v.eachShard(func(sh *shard) error {
-			sh.copier.onLoaded.Store(&count)
-			defer sh.copier.onLoaded.Store(nil)
-			if err := sh.copier.drainFully(ctx); err != nil || result.Halted {
-				return err
-			}
-			return sh.rebuild(ctx)
-		})
-		if err != nil {
-			return err
-		}
-		// Another process may have done part of the loading.
-		result.Orders = 0
-		return v.countOrders(ctx, tracker(&result.Orders, nil))
+		return err
 	})
 	return result, err
 }
 
-// rebuild closes a whole shard. Any copier then commits the rest of its log and
-// loads it anew, so nothing depends on this process staying alive.
-func (sh *shard) rebuild(ctx context.Context) error {
-	epoch := sh.copier.seen.Load().Epoch
-	if err := sh.setStatus(ctx, epoch, statusOpen, statusLoading); err != nil {
+// inspect compares Redis with the ledger.
+func inspect(ctx context.Context, v *shard.Sale) (result Rebuilt, err error) {
+	for _, s := range v.Shards {
+		found, err := s.Describe(ctx)
+		if err != nil {
+			return result, err
+		}
+		_, err = s.Inspect(ctx)
+		// Only an attempt to commit shows whether an entry is still damaged, or whether an older format's log fits.
+		mayBeHalted := err == nil && found.Log.Status == string(replica.Halted) || found.AwaitsUpgrade
+		if mayBeHalted && v.Participates() {
+			err = s.Replica.SyncFully(ctx)
+		} else if mayBeHalted && !found.AwaitsUpgrade {
+			err = ErrHalted
+		}
+		if err != nil && !errors.Is(err, ErrHalted) && !errors.Is(err, ErrNotLoaded) {
+			return result, err
+		}
+		result.Halted = result.Halted || errors.Is(err, ErrHalted)
+		if cursor := s.Replica.Known(); cursor.Epoch != found.Log.Epoch || cursor.Seq < found.Head.Seq {
+			result.Uncopied += found.Log.Backlog
+		}
+	}
+	return result, nil
+}
+
+func (s *Sales) rebuild(ctx context.Context, v *shard.Sale, halted bool, options RebuildOptions) error {
+	if halted && !options.AcceptLoss {
+		return fmt.Errorf("%w: the sale is halted, and a rebuild would erase the orders that only Redis has; accept the loss to go on", ErrUncopied)
+	}
+	if halted {
+		// The backup may have been restored to another place than the database was.
+		_, err := s.pool.Home.Reside(ctx)
+		if errors.Is(err, ErrWrongLedger) || errors.Is(err, ErrWrongRedis) {
+			err = s.pool.Home.Move(ctx, false)
+		}
+		if err == nil {
+			err = removeShards(ctx, v)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	count := tracker(new(int64), options.Progress)
+	return v.EachShard(func(on *shard.Shard) error {
+		on.OnLoaded(&count)
+		defer on.OnLoaded(nil)
+		found, err := on.Describe(ctx)
+		if err == nil {
+			err = on.Replica.SyncFully(ctx)
+		}
+		if rebuiltAlready := halted || !found.Present; err != nil || rebuiltAlready {
+			return err
+		}
+		return rebuildWhole(ctx, on)
+	})
+}
+
+// rebuildWhole closes a shard that Redis has. Any process then commits the rest of
+// its log and loads it anew, so nothing depends on this one staying alive.
+func rebuildWhole(ctx context.Context, s *shard.Shard) error {
+	epoch := s.Replica.Known().Epoch
+	if _, err := s.ChangeStatus(ctx, epoch, replica.Open, replica.Loading, 0); err != nil {
 		return err
 	}
-	if err := sh.copier.drainFully(ctx); err != nil {
+	if err := s.Replica.SyncFully(ctx); err != nil {
 		return err
 	}
-	if sh.copier.seen.Load().Epoch == epoch {
-		return engine.Unavailable(fmt.Errorf("sale %q was not rebuilt: it is being deleted, or Redis failed over", sh.view.Name))
+	if s.Replica.Known().Epoch == epoch {
+		return engine.Unavailable(fmt.Errorf("sale %q was not rebuilt: it is being deleted, or Redis failed over", s.Sale.Name))
 	}
 	return nil
 }
@@ -98,56 +140,4 @@ func tracker(total *int64, progress func(int64)) func(int) {
 			progress(*total)
 		}
 	}
-}
-
-func (v *view) needLedger(purpose string) error {
-	if v.durability == RedisOnly {
-		return engine.Invalidf("sale %q is %s, so it has no ledger to %s", v.Name, RedisOnly, purpose)
-	}
-	return nil
-}
-
-func (v *view) countOrders(ctx context.Context, count func(int)) error {
-	return v.eachShard(func(sh *shard) error {
-		return sh.eachOrderPage(ctx, func(page []Order) error {
-			count(len(page))
-			return nil
-		})
-	})
-}
-
-// inspect compares Redis with the ledger.
-func (v *view) inspect(ctx context.Context) (result Rebuilt, err error) {
-	for _, sh := range v.shards {
-		found, err := sh.sales.describe(ctx, sh.key)
-		if err != nil {
-			return result, err
-		}
-		cursor, err := sh.cursor(ctx)
-		if err != nil && !errors.Is(err, journal.ErrNoSale) {
-			return result, err
-		}
-		if found.identity == sh.identity {
-			result.Halted = result.Halted || ledgerBehind(cursor, found.epoch, found.tail) ||
-				found.status == statusHalted && errors.Is(sh.copier.drain(ctx), ErrHalted)
-			if !found.copiedBy(cursor) {
-				result.Uncopied += found.backlog
-			}
-		}
-	}
-	return result, nil
-}
-
-func (sh *shard) cursor(ctx context.Context) (journal.Cursor, error) {
-	ctx, cancel := sh.sales.ledgerContext(ctx)
-	defer cancel()
-	cursor, err := sh.sales.store.Cursor(ctx, sh.inLedger())
-	if err != nil {
-		return cursor, ledgerError(err)
-	}
-	return cursor, nil
-}
-
-func (v *view) removeShards(ctx context.Context) error {
-	return v.eachShard(func(sh *shard) error { return sh.sales.remove(ctx, sh.key, sh.identity) })
 }

@@ -1,8 +1,8 @@
-// Package sale sells limited stock: flash sales, coupons and points malls.
+// Package sale sells limited stock: flash sales, coupons, tickets and whole shops.
 //
-// A sale is the unit of atomicity. An order takes stock, counts towards the
-// buyer's limits and moves balances, or does none of it. Every write has an id
-// or is idempotent by nature, so after stockade.ErrOutcomeUnknown it can be repeated.
+// A sale is the unit of atomicity. An order takes stock, counts towards limits and
+// moves balances, or does none of it. Every write has an id or is idempotent by
+// nature, so after stockade.ErrOutcomeUnknown it can be repeated.
 //
 // Names and ids are up to 128 bytes of UTF-8, without control characters.
 package sale
@@ -11,12 +11,17 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"sync"
+	"slices"
+	"sync/atomic"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/journal"
 	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/sale/internal/hooks"
+	"github.com/stockade-go/stockade/sale/internal/shard"
+	"github.com/stockade-go/stockade/sale/internal/shards"
+	"github.com/stockade-go/stockade/sale/internal/upkeep"
 )
 
 //go:embed lua
@@ -28,10 +33,10 @@ var scripts = lua.NewPackage("sale", luaFiles)
 type Config struct {
 	// Ledger records sales in SQL. Without one, only RedisOnly sales can be used.
 	Ledger Ledger
-	// Passive turns off the background work that, for every sale, expires holds,
-	// copies what other processes left uncopied, and rebuilds. All of that still
-	// happens for a sale that is used. It suits short-lived tools. As one may be given
-	// the wrong Redis, a WriteBehind sale that it has never found there is left to Apply or Rebuild.
+	// Passive suits short-lived tools. It turns off the background work that, for every sale, expires
+	// holds, copies what other processes left uncopied, rebuilds, retires orders and feeds hooks.
+	// And until it has written to a sale, its reads of that sale change neither Redis nor SQL:
+	// they return ErrNotLoaded where another process would rebuild.
 	Passive bool
 	// OnOrder, for metrics, runs after each Order in a sale that exists. The outcome
 	// is "accepted", "replayed", the error's stockade.Code, or "abandoned" if the
@@ -42,21 +47,13 @@ type Config struct {
 // Sales runs the sales under a client's prefix. It is safe for concurrent use,
 // and stops when the client is closed.
 type Sales struct {
-	engine *engine.Engine
-	store  journal.Store[Order, Event] // nil without a ledger
-	ops    ops
-	gate   *engine.Gate
+	pool  *shard.Pool
+	store journal.Store[Event]     // nil without a ledger
+	hooks *hooks.Dispatcher[Event] // nil if this process has none
+	gate  *engine.Gate
 
-	passive bool
-	onOrder func(sale, outcome string)
-
-	views   sync.Map // name to *view
-	loading sync.Map // name to *viewLoad
-
-	life    context.Context // of background work
-	endLife context.CancelFunc
-	tasksMu sync.Mutex
-	tasks   sync.WaitGroup
+	onOrder     func(sale, outcome string)
+	lastRefusal atomic.Pointer[parsedRefusal]
 }
 
 // New returns the Sales of a client. Make one for a process.
@@ -65,85 +62,72 @@ func New(client *stockade.Client, config Config) (*Sales, error) {
 		return nil, engine.Invalidf("the client is nil")
 	}
 	e := (*engine.Engine)(client)
-	s := &Sales{engine: e, ops: newOps(e), gate: engine.NewGate(e.Config().MaxPending), passive: config.Passive, onOrder: config.OnOrder}
+	s := &Sales{gate: engine.NewGate(e.Config().MaxPending), onOrder: config.OnOrder}
 	if config.Ledger != nil {
-		s.store = config.Ledger.Journal()
+		if s.store = config.Ledger.Journal(); s.store == nil {
+			return nil, engine.Invalidf("the ledger is a nil pointer; open one, or leave Ledger out")
+		}
 	}
-	s.life, s.endLife = context.WithCancel(context.Background())
+	s.pool = shard.NewPool(e, scripts, s.store, config.Passive)
+	s.pool.Spread = shards.Spread
+	if s.store != nil && len(s.store.OwnHooks()) > 0 {
+		s.hooks = hooks.New(s.pool, s.store, hooks.Source[Event]{Events: eventsOf, ID: func(event Event) string { return event.ID }})
+		if s.pool.Hooks = s.hooks; !config.Passive {
+			s.pool.Go(s.hooks.Poll)
+		}
+	}
 	if !config.Passive {
-		s.background(s.keepUp)
+		upkeep.Start(s.pool)
 	}
 	e.OnClose(s.close)
 	return s, nil
 }
 
-// background starts a task that close waits for, unless it is too late.
-func (s *Sales) background(task func()) bool {
-	s.tasksMu.Lock()
-	defer s.tasksMu.Unlock()
-	if s.life.Err() != nil {
-		return false
-	}
-	s.tasks.Go(task)
-	return true
-}
-
 // close lets calls end, and copies what this process wrote behind.
 func (s *Sales) close(ctx context.Context) error {
-	errs := []error{s.gate.Close(ctx)}
-	for _, v := range s.knownViews() {
-		for _, sh := range v.shards {
-			if sh.copier != nil && sh.copier.wroteBehind.Load() && errors.Join(errs...) == nil {
-				if err := sh.copier.drainFully(ctx); !errors.Is(err, errStale) {
-					errs = append(errs, err)
-				}
-			}
-		}
-	}
-	s.tasksMu.Lock()
-	s.endLife()
-	s.tasksMu.Unlock()
-	_, err := engine.Await(ctx, func() (struct{}, error) {
-		s.tasks.Wait()
-		return struct{}{}, nil
-	})
-	return errors.Join(append(errs, err)...)
+	return errors.Join(s.gate.Close(ctx), s.pool.Close(ctx))
 }
 
 // with runs work on a sale, again if the sale proves to have been replaced.
-func (s *Sales) with(ctx context.Context, name string, work func(*view) error) error {
+func (s *Sales) with(ctx context.Context, name string, work func(*shard.Sale) error) error {
 	if err := s.gate.Enter(); err != nil {
 		return err
 	}
 	defer s.gate.Leave()
-	for range 4 {
-		v, err := s.view(ctx, name)
-		if err != nil {
-			return err
-		}
-		if err = work(v); err != errStale { //nolint:errorlint // It is never wrapped, and errors.Is is slow for refusals.
-			return err
-		}
-		s.views.CompareAndDelete(name, v)
-	}
-	return unknownSale(name)
+	return s.pool.With(ctx, name, work)
 }
 
-// together runs work for each of count parts at once, and returns the first error in their order.
-func together(count int, work func(i int) error) error {
-	if count == 1 {
-		return work(0)
+// List returns the names of all sales, sorted.
+func (s *Sales) List(ctx context.Context) ([]string, error) {
+	registered, err := s.pool.Registered(ctx)
+	if err != nil {
+		return nil, err
 	}
-	errs := make([]error, count)
-	var group sync.WaitGroup
-	for i := range count {
-		group.Go(func() { errs[i] = work(i) })
+	recorded, err := s.pool.Recorded(ctx)
+	if err != nil {
+		return nil, err
 	}
-	group.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
+	exists := make([]bool, len(registered))
+	err = shard.Together(len(registered), func(i int) (err error) {
+		exists[i], err = s.pool.Exists(ctx, registered[i])
+		return err
+	})
+	var names []string
+	for i, name := range registered {
+		if exists[i] {
+			names = append(names, name)
 		}
+	}
+	for _, sale := range recorded {
+		names = append(names, sale.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func needLedger(v *shard.Sale, purpose string) error {
+	if !v.HasLedger() {
+		return engine.Invalidf("sale %q is %s, so it has no ledger to %s", v.Name, RedisOnly, purpose)
 	}
 	return nil
 }

@@ -1,79 +1,9 @@
 package sale
 
-import "time"
-
-// Durability says when a write is acknowledged. It is fixed when a sale is created.
-type Durability string
-
-const (
-	// Committed is the default. It returns once the write is in the ledger. Nothing
-	// that was acknowledged is lost, whatever happens to Redis.
-	Committed Durability = "committed"
-	// WriteBehind returns once Redis and its replicas have the write. If they
-	// lose it before it is copied to the ledger, it is gone.
-	WriteBehind Durability = "write-behind"
-	// RedisOnly has no ledger. The sale loses as much as Redis does.
-	RedisOnly Durability = "redis-only"
+import (
+	"encoding/json"
+	"time"
 )
-
-// Spec declares a sale. A zero limit or time means that there is none.
-type Spec struct {
-	Name  string
-	Items []ItemSpec
-	// PerBuyer is the most units that one buyer may have, across all items.
-	PerBuyer int64
-	// Hold is how long an order keeps its stock while it awaits Confirm. With
-	// none, an order is sold at once.
-	Hold time.Duration
-	// Orders are taken from StartsAt until just before EndsAt, by Redis's clock.
-	StartsAt, EndsAt time.Time
-	Durability       Durability
-	// Shards spreads the sale over that many Cluster slots. It needs a ledger,
-	// and is fixed when the sale is created. The default is 1.
-	Shards int
-	// MaxBacklog is how many events of a shard may await the ledger before
-	// writes get ErrBacklogFull. The default is 1,000,000.
-	MaxBacklog int64
-}
-
-// ItemSpec declares an item. A coupon is an item too.
-type ItemSpec struct {
-	SKU string
-	// Stock does not count restocks, which are added to it.
-	Stock int64
-	// PerBuyer is the most units of this item that one buyer may have.
-	PerBuyer int64
-	// The item's own window narrows the sale's.
-	StartsAt, EndsAt time.Time
-}
-
-// Sale is a sale's rules, as in Spec, and its counts.
-type Sale struct {
-	Name       string        `json:"name"`
-	Items      []Item        `json:"items"`
-	PerBuyer   int64         `json:"per_buyer,omitempty"`
-	Hold       time.Duration `json:"hold_ns,omitempty"`
-	StartsAt   time.Time     `json:"starts_at,omitzero"`
-	EndsAt     time.Time     `json:"ends_at,omitzero"`
-	Durability Durability    `json:"durability"`
-	Shards     int           `json:"shards"`
-	MaxBacklog int64         `json:"max_backlog,omitempty"`
-	Paused     bool          `json:"paused"`
-}
-
-// Item is an item's rules and counts. Stock = Available + Held + Sold.
-type Item struct {
-	SKU string `json:"sku"`
-	// Stock is the declared stock plus Restocked.
-	Stock     int64     `json:"stock"`
-	Available int64     `json:"available"`
-	Held      int64     `json:"held"`
-	Sold      int64     `json:"sold"`
-	Restocked int64     `json:"restocked,omitempty"`
-	PerBuyer  int64     `json:"per_buyer,omitempty"`
-	StartsAt  time.Time `json:"starts_at,omitzero"`
-	EndsAt    time.Time `json:"ends_at,omitzero"`
-}
 
 // Line is a number of units of one item.
 type Line struct {
@@ -98,6 +28,32 @@ type Request struct {
 	Debits []Amount `json:"debits,omitempty"`
 	// Credits are given when the order is sold.
 	Credits []Amount `json:"credits,omitempty"`
+	// Meta is a JSON object of up to 4 KiB. It comes back, without its white space, in the order and its events.
+	Meta json.RawMessage `json:"meta,omitempty"`
+	// Keys are what limits count by, such as a card or a device.
+	Keys map[string]string `json:"keys,omitempty"`
+	// Hold, unless zero, takes the place of the sale's.
+	Hold time.Duration `json:"-"`
+}
+
+// Payment confirms an order, and names the payment that did.
+type Payment struct {
+	Buyer string `json:"buyer"`
+	// ID is the order's.
+	ID        string `json:"id"`
+	PaymentID string `json:"payment_id,omitempty"`
+}
+
+// Amendment replaces the lines and amounts of a held order.
+type Amendment struct {
+	Buyer string `json:"buyer"`
+	// ID is the order's.
+	ID string `json:"id"`
+	// Revision is the order's as the caller last saw it. It makes the amendment safe to repeat, and keeps a late one from undoing a newer.
+	Revision int64    `json:"revision"`
+	Lines    []Line   `json:"lines"`
+	Debits   []Amount `json:"debits,omitempty"`
+	Credits  []Amount `json:"credits,omitempty"`
 }
 
 // State is where an order stands.
@@ -116,6 +72,8 @@ const (
 	RefundDue State = "refund_due"
 	// Refunded orders have had every unit refunded.
 	Refunded State = "refunded"
+	// Repaid orders were RefundDue, and have been marked as repaid.
+	Repaid State = "repaid"
 )
 
 // Order is an order's current state. Lines and amounts are sorted by name, and
@@ -129,7 +87,10 @@ type Order struct {
 	Debits  []Amount `json:"debits,omitempty"`
 	Credits []Amount `json:"credits,omitempty"`
 	// Refunded totals the order's refunds. It is nil if there are none.
-	Refunded *Returned `json:"refunded,omitempty"`
+	Refunded *Returned       `json:"refunded,omitempty"`
+	Meta     json.RawMessage `json:"meta,omitempty"`
+	// PaymentID is that of the first Payment that named one.
+	PaymentID string `json:"payment_id,omitempty"`
 	// Times are Redis's, in UTC, to the millisecond. ExpiresAt is zero without a hold.
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
@@ -172,22 +133,6 @@ type Refund struct {
 	Restock bool `json:"restock,omitempty"`
 }
 
-// Restock changes an item's stock.
-type Restock struct {
-	// ID is unique for the sale, and makes the restock safe to repeat.
-	ID  string `json:"id"`
-	SKU string `json:"sku"`
-	// Quantity is negative to take available units off sale.
-	Quantity int64 `json:"quantity"`
-}
-
-// Restocked is the answer to a Restock.
-type Restocked struct {
-	// Stock is the item's stock now.
-	Stock    int64 `json:"stock"`
-	Replayed bool  `json:"replayed"`
-}
-
 // Grant changes a buyer's balance.
 type Grant struct {
 	Buyer string `json:"buyer"`
@@ -203,39 +148,6 @@ type Granted struct {
 	// Amount is what the balance holds now.
 	Amount   int64 `json:"amount"`
 	Replayed bool  `json:"replayed"`
-}
-
-// EventKind says what happened.
-type EventKind string
-
-// The first five are an order's change to the State of the same name.
-const (
-	EventHeld      EventKind = "held"
-	EventSold      EventKind = "sold"
-	EventCancelled EventKind = "cancelled"
-	EventExpired   EventKind = "expired"
-	EventRefundDue EventKind = "refund_due"
-	EventRefunded  EventKind = "refunded" // whole or part
-	EventRestocked EventKind = "restocked"
-	EventGranted   EventKind = "granted"
-	EventApplied   EventKind = "applied"
-	EventPaused    EventKind = "paused"
-	EventResumed   EventKind = "resumed"
-)
-
-// Event is one committed change to a sale.
-type Event struct {
-	// ID is unique, even after a database was restored from a backup.
-	ID   string    `json:"id"`
-	Sale string    `json:"sale"`
-	Kind EventKind `json:"kind"`
-	At   time.Time `json:"at"`
-	// Order is the order just after the event, for the kinds that concern one.
-	Order *Order `json:"order,omitempty"`
-	// Refund is what this one refund gave back, for EventRefunded.
-	Refund  *Refund  `json:"refund,omitempty"`
-	Restock *Restock `json:"restock,omitempty"`
-	Grant   *Grant   `json:"grant,omitempty"`
 }
 
 // Page asks for part of a long list.

@@ -54,6 +54,20 @@ func Open(ctx context.Context, dsn string, config ledger.Config) (*ledger.Ledger
 		"mysql://user:password@host:3306/database, or the plain path of a SQLite file, such as ./stockade.db")
 }
 
+// Schema returns the SQL that brings the tables from a version, or 0 for none, to this
+// program's. The database is postgres, mysql or sqlite, or another scheme that Open takes.
+func Schema(database string, fromVersion int) (string, error) {
+	switch strings.ToLower(database) {
+	case "postgres", "postgresql":
+		return postgres.Schema(fromVersion)
+	case "mysql", "mariadb":
+		return mysql.Schema(fromVersion)
+	case "sqlite":
+		return sqlite.Schema(fromVersion)
+	}
+	return "", engine.Invalidf("the kind of database must be postgres, mysql or sqlite")
+}
+
 // Describe returns dsn without its credentials and options, for messages.
 func Describe(dsn string) string {
 	if IsSQLite(dsn) {

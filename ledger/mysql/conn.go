@@ -38,11 +38,12 @@ const (
 
 	// keepPrepared starts a statement that is worth the server's memory.
 	keepPrepared = "/* prepared */ "
-	maxPrepared  = 16
+	maxPrepared  = 24
 )
 
 type connector struct {
 	driver.Connector
+	address string
 	timeout time.Duration
 	// variables are the URL's options that the driver does not know, and sets on the server.
 	variables []string

@@ -16,11 +16,8 @@ import (
 	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
 
-func newConnector(dsn string) (connector, error) {
-	options, err := parse(dsn)
-	if err != nil {
-		return connector{}, err
-	}
+// newConnector changes the options.
+func newConnector(options *mysql.Config) (connector, error) {
 	if options.DBName == "" {
 		return connector{}, engine.Invalidf("the MySQL URL names no database; it looks like mysql://user:password@host:3306/database")
 	}
@@ -46,7 +43,7 @@ func newConnector(dsn string) (connector, error) {
 	if err != nil {
 		return connector{}, engine.Invalidf("the MySQL URL: %w", err)
 	}
-	return connector{Connector: base, timeout: options.Timeout, variables: variables}, nil
+	return connector{Connector: base, timeout: options.Timeout, variables: variables, address: cmp.Or(options.Addr, "127.0.0.1:3306") + "/" + options.DBName}, nil
 }
 
 var variableName = regexp.MustCompile(`^[\w.@]+$`)

@@ -35,7 +35,10 @@ const restorePlanner = "SET LOCAL enable_seqscan TO DEFAULT; SET LOCAL jit TO DE
 // conn asks whether its server is the primary in the first round trip of every
 // transaction, and with every query outside one. A server can be demoted under
 // an open connection, and a pooler can switch servers between two transactions.
-type conn struct{ *stdlib.Conn }
+type conn struct {
+	*stdlib.Conn
+	keepsPrepared bool
+}
 
 func (c conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
 	begin := beginWrite
@@ -47,7 +50,7 @@ func (c conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx,
 		return nil, c.retryIfClosed(ctx, err)
 	}
 	if isPrimary != "t" {
-		return nil, backend.ErrNotPrimary
+		return nil, c.dropNotPrimary(ctx)
 	}
 	return transaction{ctx: ctx, conn: c}, nil
 }
@@ -74,7 +77,7 @@ func (c conn) QueryContext(ctx context.Context, query string, args []driver.Name
 	}
 	if !isPrimary {
 		_ = results.Close()
-		return nil, backend.ErrNotPrimary
+		return nil, c.dropNotPrimary(ctx)
 	}
 	rows, err := results.Query()
 	if err != nil {
@@ -91,6 +94,12 @@ func (c conn) lastValue(ctx context.Context, statements string) (string, error) 
 		return "", err
 	}
 	return string(results[len(results)-1].Rows[0][0]), nil
+}
+
+// dropNotPrimary ends the session, which a user's pool would otherwise hand out again.
+func (c conn) dropNotPrimary(ctx context.Context) error {
+	_ = c.Conn.Conn().Close(ctx)
+	return backend.ErrNotPrimary
 }
 
 // retryIfClosed is for a call that changed nothing, which the pool may repeat on another connection.

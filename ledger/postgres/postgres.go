@@ -2,28 +2,25 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"embed"
+	"database/sql/driver"
 	"errors"
+	"net"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/pressly/goose/v3"
 
 	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/journal"
 	"github.com/stockade-go/stockade/internal/ledgerdsn/dburl"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
-
-//go:embed migrations
-var migrations embed.FS
 
 // Open connects to a database, and creates or updates the ledger's tables in the
 // first schema of its search_path. The dsn is a URL such as
@@ -34,19 +31,46 @@ func Open(ctx context.Context, dsn string, config ledger.Config) (*ledger.Ledger
 	if err != nil {
 		return nil, err
 	}
-	connections := newConnector(*options)
-	return ledger.New(ctx, backend.Database{
-		Dialect:    dialect{},
-		Writers:    connections,
-		Readers:    connections,
-		Goose:      goose.DialectPostgres,
-		Migrations: migrations,
-		NowMillis:  "(date_part('epoch', clock_timestamp()) * 1000)::bigint",
-		ForUpdate:  " FOR UPDATE",
-		BeforeHook: restorePlanner,
+	return ledger.New(ctx, newDatabase(newConnector(*options), options), config)
+}
+
+func newDatabase(connections driver.Connector, options *pgx.ConnConfig) backend.Database {
+	return backend.Database{
+		Dialect:  dialect{},
+		Writers:  connections,
+		Readers:  connections,
+		Hooks:    connections,
+		Address:  address(options),
+		Instance: instance,
 
 		CheckLocation: checkSearchPath,
-	}, config)
+		CountTables:   "SELECT COUNT(to_regclass(?))",
+		Goose:         goose.DialectPostgres,
+		Migrations:    migrations,
+
+		NowMillis: nowMillis,
+		ForUpdate: " FOR UPDATE",
+		OrdersInState: `SELECT order_no FROM stockade_orders
+			WHERE state <> 'sold' AND state = ? AND order_no + 0 > ? AND order_no + 0 < ? ORDER BY order_no + 0 LIMIT ?`,
+		BeforeHook: restorePlanner,
+	}
+}
+
+const nowMillis = "(date_part('epoch', clock_timestamp()) * 1000)::bigint"
+
+func address(options *pgx.ConnConfig) string {
+	address := net.JoinHostPort(options.Host, strconv.Itoa(int(options.Port))) + "/" + cmp.Or(options.Database, options.User)
+	if path := options.RuntimeParams["search_path"]; path != "" {
+		address += "/" + firstSchema(path)
+	}
+	return address
+}
+
+// instance takes the server's start, since a physical copy has the same system identifier.
+func instance(ctx context.Context, db *sql.DB) (facts string, err error) {
+	const query = "SELECT concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), current_database(), current_schema())"
+	err = db.QueryRowContext(ctx, query).Scan(&facts)
+	return facts, err
 }
 
 func parse(dsn string) (*pgx.ConnConfig, error) {
@@ -115,58 +139,20 @@ func (dialect) In(column string, numbers []int64) backend.Statement {
 	return backend.Statement{SQL: column + " = ANY(?::bigint[])", Args: []any{numbers}}
 }
 
-func (dialect) Locate(sale int64, keys []journal.OrderKey) backend.Statement {
-	buyers, ids := make([]string, len(keys)), make([]string, len(keys))
-	for i, key := range keys {
-		buyers[i], ids[i] = key.Buyer, key.ID
+func (dialect) Locate(orders []backend.Order) backend.Statement {
+	sales, buyers, ids := make([]int64, len(orders)), make([]string, len(orders)), make([]string, len(orders))
+	for i, order := range orders {
+		sales[i], buyers[i], ids[i] = order.Sale, order.Buyer, order.ID
 	}
 	// The LIMIT keeps this one index lookup for each key, whatever the statistics say.
 	return backend.Statement{
-		SQL: `SELECT k.n - 1, o.order_no FROM unnest(?::text[], ?::text[]) WITH ORDINALITY k (buyer, order_id, n), LATERAL (
-			SELECT order_no FROM stockade_orders WHERE sale_id = ? AND buyer = k.buyer AND order_id = k.order_id LIMIT 1) o`,
-		Args: []any{buyers, ids, sale},
+		SQL: `SELECT k.n - 1, o.order_no FROM unnest(?::bigint[], ?::text[], ?::text[]) WITH ORDINALITY k (sale_id, buyer, order_id, n),
+			LATERAL (SELECT order_no FROM stockade_orders WHERE ` + ofOrderKey + ` LIMIT 1) o`,
+		Args: []any{sales, buyers, ids},
 	}
 }
 
-// Write sends one statement. Between the messages of a pipeline or a COPY, no
-// timeout would free the locks of a client that has gone silent.
-func (d dialect) Write(ctx context.Context, tx *sql.Tx, batch *backend.Batch) error {
-	var (
-		steps []string
-		args  []any
-	)
-	add := func(step backend.Statement) {
-		steps = append(steps, "step"+strconv.Itoa(len(steps))+" AS ("+step.SQL+")")
-		args = append(args, step.Args...)
-	}
-	for _, rows := range batch.Inserts {
-		add(insert(rows))
-	}
-	for _, update := range batch.Updates {
-		add(update)
-	}
-	_, err := tx.ExecContext(ctx, d.Bind("WITH "+strings.Join(steps, ", ")+" SELECT"), args...)
-	return err
-}
-
-func insert(rows *backend.Rows) backend.Statement {
-	columns, arrays := make([]string, len(rows.Columns)), make([]any, len(rows.Columns))
-	for i, values := range rows.Columns {
-		switch rows.Table.Columns[i].Kind {
-		case backend.Integer:
-			columns[i], arrays[i] = "unnest(?::bigint[])", values.Integers
-		case backend.Text:
-			columns[i], arrays[i] = "unnest(?::text[])", values.Texts
-		case backend.Time:
-			times := make([]pgtype.Timestamptz, rows.Len)
-			for row, t := range values.Times {
-				times[row] = pgtype.Timestamptz{Time: t, Valid: !t.IsZero()}
-			}
-			columns[i], arrays[i] = "unnest(?::timestamptz[])", times
-		}
-	}
-	return backend.Statement{SQL: "INSERT " + rows.Table.Into() + "SELECT " + strings.Join(columns, ",") + rows.Table.OnConflict(), Args: arrays}
-}
+func (dialect) OnConflict(table *backend.Table) string { return table.OnConflict() }
 
 // migrationLock is "stockade" in ASCII.
 const migrationLock = 0x73746f636b616465
@@ -181,5 +167,5 @@ func (dialect) Exclusively(ctx context.Context, _, readers *sql.DB, migrate func
 	if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1)", int64(migrationLock)); err != nil {
 		return err
 	}
-	return migrate()
+	return backend.KeepAlive(ctx, tx, migrate)
 }

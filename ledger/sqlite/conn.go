@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"modernc.org/sqlite"
@@ -15,9 +16,11 @@ import (
 
 const (
 	// FULL syncs the log at each commit, and fullfsync makes macOS mean it.
-	durableOptions = "?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(ON)"
+	durableOptions = "?_pragma=synchronous(FULL)&_pragma=fullfsync(ON)"
+	// The file remembers its mode, so this writes to one that is in another.
+	useLog = "&_pragma=journal_mode(WAL)"
 	// A log of 64 MB between checkpoints writes a busy index page back once for many commits.
-	writerOptions = durableOptions + "&_txlock=immediate&_pragma=cache_size(-65536)&_pragma=temp_store(MEMORY)" +
+	writerOptions = durableOptions + useLog + "&_txlock=immediate&_pragma=cache_size(-65536)&_pragma=temp_store(MEMORY)" +
 		"&_pragma=wal_autocheckpoint(16384)&_pragma=journal_size_limit(134217728)"
 	// A reader waits only while another process recovers the log or closes the file.
 	readerOptions = durableOptions + "&_pragma=busy_timeout(30000)"
@@ -25,7 +28,12 @@ const (
 
 	lockPoll    = time.Millisecond
 	maxPrepared = 128
+
+	// keepPrepared starts a query that comes often, and whose rows are closed before it comes again.
+	keepPrepared = "/* prepared */ "
 )
+
+var errNotOurTurn = errors.New("others are waiting for the lock")
 
 type connector struct {
 	file    *file
@@ -57,7 +65,7 @@ func (c connector) Close() error { return c.file.release() }
 func whenFree[T any](ctx context.Context, try func() (T, error)) (T, error) {
 	for {
 		result, err := try()
-		if !hasCode(err, sqlite3.SQLITE_BUSY) {
+		if !hasCode(err, sqlite3.SQLITE_BUSY) && !errors.Is(err, errNotOurTurn) {
 			return result, err
 		}
 		select {
@@ -88,10 +96,18 @@ type conn struct {
 }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	if !options.ReadOnly {
+		c.file.turns.waitingWriters.Add(1)
+		defer c.file.turns.waitingWriters.Add(-1)
+	}
+	return whenFree(ctx, func() (driver.Tx, error) { return c.begin(ctx, options) })
+}
+
+func (c *conn) begin(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
 	if err := c.file.checkInPlace(); err != nil {
 		return nil, err
 	}
-	tx, err := whenFree(ctx, func() (driver.Tx, error) { return c.driverConn.BeginTx(ctx, options) })
+	tx, err := c.driverConn.BeginTx(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +137,11 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 	if !c.inTransaction {
 		if err := c.file.checkInPlace(); err != nil {
 			return nil, err
+		}
+	}
+	if strings.HasPrefix(query, keepPrepared) {
+		if statement := c.prepared.Get(ctx, c.driverConn, query, maxPrepared); statement != nil {
+			return statement.QueryContext(ctx, args)
 		}
 	}
 	return c.driverConn.QueryContext(ctx, query, args)

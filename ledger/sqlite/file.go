@@ -14,12 +14,17 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/ledger"
 )
 
 // file is the database that Open found at a path. SQLite goes on using a file
 // that was removed or replaced, though no later process will see what it wrote.
 type file struct {
 	path, uri string // path is absolute
+
+	// asFound means that the file is neither created nor put in WAL mode before the first write.
+	asFound bool
+	turns   turns
 
 	mu sync.Mutex
 	// anchor stays open and idle. So SQLite keeps its log, and the system gives
@@ -35,46 +40,62 @@ func (f *file) hold(ctx context.Context) error {
 	if f.parts != nil {
 		return nil
 	}
-	anchor, err := f.open(ctx, readerOptions)
+	options := readerOptions + useLog
+	if f.asFound {
+		if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w: there is no file %q", ledger.ErrNeedsMigration, f.path)
+		}
+		options = readerOptions + neverCreate
+	}
+	anchor, err := f.open(ctx, options)
 	if err != nil {
 		return err
 	}
 	// The first read opens the log.
 	_, err = whenFree(ctx, func() (driver.Result, error) { return anchor.ExecContext(ctx, "PRAGMA schema_version", nil) })
 	if err == nil {
-		f.parts, err = statParts(f.path)
+		f.parts, err = f.statParts()
 	}
 	if err != nil {
 		_ = anchor.Close()
-		return err
+		return f.explain(err)
 	}
 	f.anchor = anchor
 	return nil
 }
 
-func statParts(path string) (map[string]fs.FileInfo, error) {
-	target, err := filepath.EvalSymlinks(path) // the log lies beside a link's target
+func (f *file) statParts() (map[string]fs.FileInfo, error) {
+	target, err := filepath.EvalSymlinks(f.path) // the log lies beside a link's target
 	if err != nil {
 		return nil, err
 	}
 	parts := map[string]fs.FileInfo{}
-	for _, part := range []string{path, target + "-wal", target + "-shm"} {
-		if parts[part], err = os.Stat(part); err != nil {
+	for _, part := range []string{f.path, target + "-wal", target + "-shm"} {
+		info, err := os.Stat(part)
+		if hasNoLog := f.asFound && part != f.path && errors.Is(err, fs.ErrNotExist); hasNoLog {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
+		parts[part] = info
 	}
 	return parts, nil
 }
 
 func (f *file) open(ctx context.Context, options string) (driverConn, error) {
 	opened, err := whenFree(ctx, func() (driver.Conn, error) { return (&sqlite.Driver{}).Open(f.uri + options) })
-	if hasCode(err, sqlite3.SQLITE_NOTADB) {
-		return nil, engine.Invalidf("the ledger %q is not a SQLite database", f.path)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("%q: %w", f.path, err)
+		return nil, f.explain(err)
 	}
 	return opened.(driverConn), nil
+}
+
+func (f *file) explain(err error) error {
+	if hasCode(err, sqlite3.SQLITE_NOTADB) {
+		return engine.Invalidf("the ledger %q is not a SQLite database", f.path)
+	}
+	return fmt.Errorf("%q: %w", f.path, err)
 }
 
 // checkInPlace fails unless each part is still at its path.

@@ -4,7 +4,6 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -13,13 +12,9 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/journal"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
-
-//go:embed migrations
-var migrations embed.FS
 
 // Open opens the file at path, and creates it and its tables if need be. The
 // file must be on a local disk. An error matches stockade.ErrInvalid or
@@ -29,16 +24,29 @@ func Open(ctx context.Context, path string, config ledger.Config) (*ledger.Ledge
 	if err != nil {
 		return nil, err
 	}
+	database.asFound = config.NoMigrate
+	writers := connector{file: database, options: writerOptions}
 	return ledger.New(ctx, backend.Database{
-		Dialect:    dialect{},
-		Writers:    connector{file: database, options: writerOptions},
-		Readers:    connector{file: database, options: readerOptions},
-		OneWriter:  true,
-		Goose:      goose.DialectSQLite3,
-		Migrations: migrations,
-		NowMillis:  "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+		Dialect:   dialect{},
+		Writers:   writers,
+		Readers:   connector{file: database, options: readerOptions},
+		Hooks:     hookConnector{writers},
+		OneWriter: true,
+		Address:   database.path,
+		Instance:  func(context.Context, *sql.DB) (string, error) { return database.identity(), nil },
+		Backup:    database.backUp,
+
+		CountTables: "SELECT COUNT(*) FROM sqlite_schema WHERE name = ?",
+		Goose:       goose.DialectSQLite3,
+		Migrations:  migrations,
+
+		NowMillis: nowMillis,
+		OrdersInState: `SELECT order_no FROM stockade_orders INDEXED BY stockade_orders_state
+			WHERE state <> 'sold' AND state = ? AND order_no + 0 > ? AND order_no + 0 < ? ORDER BY order_no + 0 LIMIT ?`,
 	}, config)
 }
+
+const nowMillis = "CAST(unixepoch('subsec') * 1000 AS INTEGER)"
 
 func newFile(path string) (*file, error) {
 	if path == "" || path == ":memory:" || strings.HasPrefix(path, "file:") || strings.Contains(path, "://") {
@@ -65,44 +73,15 @@ func (dialect) In(column string, numbers []int64) backend.Statement {
 	return backend.Statement{SQL: column + " IN (SELECT value FROM json_each(?))", Args: []any{backend.NumbersJSON(numbers)}}
 }
 
-func (dialect) Locate(sale int64, keys []journal.OrderKey) backend.Statement {
+func (dialect) Locate(orders []backend.Order) backend.Statement {
 	return backend.Statement{
-		SQL: `SELECT k.key, o.order_no FROM json_each(?) k CROSS JOIN stockade_orders o
-			WHERE o.sale_id = ? AND o.buyer = k.value ->> 0 AND o.order_id = k.value ->> 1`,
-		Args: []any{backend.KeysJSON(keys), sale},
+		SQL: keepPrepared + `SELECT k.key, o.order_no FROM json_each(?) k CROSS JOIN stockade_orders o
+			WHERE o.sale_id = k.value ->> 0 AND o.buyer = k.value ->> 1 AND o.order_id = k.value ->> 2`,
+		Args: []any{backend.OrdersJSON(orders)},
 	}
 }
 
-// Rows go in statements of only these sizes, which stay prepared.
-var insertSizes = []int{64, 8, 1}
-
-func (dialect) Write(ctx context.Context, tx *sql.Tx, batch *backend.Batch) error {
-	// These statements are short and wait for no lock, and the driver would start
-	// a goroutine to watch each. The transaction still ends with the context.
-	ctx = context.WithoutCancel(ctx)
-	for _, rows := range batch.Inserts {
-		args := rows.Args()
-		for _, size := range insertSizes {
-			count := size * len(rows.Columns)
-			if len(args) < count {
-				continue
-			}
-			// With OR FAIL, SQLite saves no pages for undoing the statement alone.
-			query := "INSERT OR FAIL " + rows.Table.Into() + rows.Table.Values(size) + rows.Table.OnConflict()
-			for ; len(args) >= count; args = args[count:] {
-				if _, err := tx.ExecContext(ctx, query, args[:count]...); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	for _, update := range batch.Updates {
-		if _, err := tx.ExecContext(ctx, update.SQL, update.Args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (dialect) OnConflict(table *backend.Table) string { return table.OnConflict() }
 
 // Exclusively leaves a transaction open on the only writing connection. If
 // migrate fails, the ledger is closed, which rolls it back.

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
-
-	"github.com/stockade-go/stockade/internal/journal"
 )
 
 // IdleTimeout is how long a server waits for a silent client in a transaction
 // before it ends the session and frees its locks.
 const IdleTimeout = 10 * time.Second
+
+// DefaultMaxConnections is that of ledger.Config.
+const DefaultMaxConnections = 16
 
 // ConnectTimeout bounds a connection's start, unless the DSN sets its own.
 const ConnectTimeout = 10 * time.Second
@@ -28,19 +29,35 @@ type Database struct {
 	// Their connections fail any transaction or query whose answer could be stale.
 	// A statement sent past them, on the driver's own connection, must prove that itself.
 	Writers, Readers driver.Connector
+	// Hooks makes the connections of each hook's pool, which are like those of Writers.
+	Hooks driver.Connector
+	// Borrowed means that the connections are from a pool of the user's, so none is kept idle.
+	Borrowed bool
 	// OneWriter means that the database runs one writing transaction at a time.
 	OneWriter bool
 
 	// CheckLocation, if any, refuses a place where the wrong tables would be found or created.
 	CheckLocation func(context.Context, *sql.DB) error
 
-	Goose      goose.Dialect
-	Migrations fs.FS // holds the directory "migrations"
+	// Address is journal.Database's.
+	Address string
+	// Instance returns the facts that tell this database from any copy.
+	Instance func(context.Context, *sql.DB) (string, error)
+	// Backup, if any, copies the database to a new file.
+	Backup func(ctx context.Context, readers *sql.DB, file string) error
+
+	// CountTables is a query for how many tables have the name in its argument.
+	CountTables string
+	Goose       goose.Dialect
+	Migrations  fs.FS // holds the directory "migrations"
 
 	// NowMillis is an expression for the database's clock, in Unix milliseconds.
 	NowMillis string
 	// ForUpdate ends a SELECT that locks its rows.
 	ForUpdate string
+	// OrdersInState is a query for the numbers of the orders in a state other than
+	// sold, ascending. It takes the state, two numbers to stay between, and a limit.
+	OrdersInState string
 	// BeforeHook, if any, undoes the settings that suit only the ledger's own statements.
 	BeforeHook string
 }
@@ -53,11 +70,15 @@ type Dialect interface {
 	Time(t time.Time) any
 	// In returns the condition that a column holds one of the numbers.
 	In(column string, numbers []int64) Statement
-	// Locate returns a query for two columns: the index in keys of each order
+	// Locate returns a query for two columns: the index of each of the orders
 	// that exists, and its order_no.
-	Locate(sale int64, keys []journal.OrderKey) Statement
-	// Write does a batch, in any order.
-	Write(ctx context.Context, tx *sql.Tx, batch *Batch) error
+	Locate(orders []Order) Statement
+	// OnConflict returns the end of the INSERT that does a table's Action.
+	OnConflict(table *Table) string
+	// Commit does those of a batch's commits whose cursors fit, in one durable
+	// transaction, and returns their cursors as it left them. It may pass over a
+	// commit whose cursor another transaction wrote meanwhile.
+	Commit(ctx context.Context, conn *sql.Conn, batch *Batch) (Cursors, error)
 	// Exclusively runs migrate, which uses writers, in one process at a time.
 	Exclusively(ctx context.Context, writers, readers *sql.DB, migrate func() error) error
 }

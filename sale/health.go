@@ -1,0 +1,99 @@
+package sale
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stockade-go/stockade/sale/internal/problem"
+	"github.com/stockade-go/stockade/sale/internal/replica"
+	"github.com/stockade-go/stockade/sale/internal/shard"
+)
+
+// Health is how a sale stands with its ledger. All of it is zero for a RedisOnly sale.
+type Health struct {
+	// Backlog is how many events are not yet known to be in the ledger.
+	Backlog int64
+	// Lag is the age of the oldest of them.
+	Lag time.Duration
+	// Rebuilds counts the times that a shard has been rebuilt.
+	Rebuilds int64
+	// Rebuilding means that a shard is being rebuilt, or needs to be.
+	Rebuilding bool
+	// Err is ErrHalted, or why this process cannot copy.
+	Err error
+	// Hooks are all that the ledger knows, whichever processes have them. They are left out while it is slow or down.
+	Hooks []HookHealth
+}
+
+// healthPatience is how long Health waits for the ledger.
+const healthPatience = 250 * time.Millisecond
+
+// Health changes nothing, and answers while the ledger is down.
+func (s *Sales) Health(ctx context.Context, sale string) (health Health, err error) {
+	err = s.with(ctx, sale, func(v *shard.Sale) error {
+		byShard := make([]Health, len(v.Shards))
+		err := v.EachShard(func(on *shard.Shard) (err error) {
+			byShard[on.Index], err = healthOf(ctx, on)
+			return err
+		})
+		if health = (Health{}); err != nil || !v.HasLedger() {
+			return err
+		}
+		for _, h := range byShard {
+			health.Backlog, health.Lag, health.Rebuilds = health.Backlog+h.Backlog, max(health.Lag, h.Lag), health.Rebuilds+h.Rebuilds
+			health.Rebuilding, health.Err = health.Rebuilding || h.Rebuilding, cmp.Or(health.Err, h.Err)
+		}
+		ctx, cancel := context.WithTimeout(ctx, 4*healthPatience)
+		defer cancel()
+		if health.Err == nil || errors.Is(health.Err, ErrHalted) {
+			health.Hooks, _ = s.hookHealth(ctx, v)
+		}
+		return nil
+	})
+	return health, err
+}
+
+func healthOf(ctx context.Context, s *shard.Shard) (Health, error) {
+	found, err := s.Describe(ctx)
+	switch {
+	case err != nil:
+		return Health{}, err
+	case s.Replica == nil && !found.Present && !found.AwaitsUpgrade:
+		return Health{}, problem.ErrGone
+	case s.Replica == nil:
+		return Health{}, nil
+	}
+	status := replica.Status(found.Log.Status)
+	health := Health{
+		Backlog: found.Log.Backlog, Lag: found.Lag, Rebuilds: max(found.Log.Epoch-1, 0),
+		Rebuilding: !found.Present || status == replica.Loading, Err: s.Replica.Trouble(),
+	}
+	if status == replica.Halted {
+		health.Err = ErrHalted
+	}
+	if errors.Is(health.Err, problem.ErrGone) {
+		return Health{}, problem.ErrGone
+	} else if health.Err != nil {
+		return health, nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, healthPatience)
+	defer cancel()
+	switch seen, err := s.Replica.ReadCursor(ctx); {
+	case err != nil:
+	case seen.Deleted:
+		return Health{}, problem.ErrGone
+	case found.Present && replica.LedgerBehind(seen.Cursor, found.Log.Epoch, found.Log.Mark):
+		health.Err = ErrHalted
+	case seen.Epoch == found.Log.Epoch && seen.Seq >= found.Head.Seq:
+		health.Backlog, health.Lag = 0, 0 // The entries are only waiting to be trimmed.
+	case found.Present && seen.Epoch > found.Log.Epoch:
+		health.Rebuilding = true
+		if _, err := s.Inspect(ctx); errors.Is(err, ErrHalted) {
+			health.Err = ErrHalted
+		}
+	}
+	return health, nil
+}

@@ -1,0 +1,213 @@
+// Package catalog reads and changes what a sale offers: its rules, limits and items. It
+// works out which steps a change takes, and lua/operations/catalog.lua makes them.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/sale/internal/codec"
+	"github.com/stockade-go/stockade/sale/internal/problem"
+	"github.com/stockade-go/stockade/sale/internal/shard"
+	"github.com/stockade-go/stockade/sale/internal/shards"
+)
+
+// Item is an item as a spec declares it.
+type Item struct {
+	SKU   string
+	Stock int64
+	codec.Definition
+}
+
+func (item Item) step() shards.Step {
+	return shards.Step{Kind: "item", Name: codec.PrefixItem + item.SKU, Value: codec.Declaration(item.Stock, item.Definition)}
+}
+
+// Spec is a valid spec.
+type Spec struct {
+	codec.Settings
+	PerBuyer int64
+	Limits   []codec.Limit
+	Items    []Item
+}
+
+// State is what shard 0 says of the sale as a whole. It is zero before the first Apply.
+type State struct {
+	Exists   bool
+	Rules    codec.Rules
+	Catalog  codec.Catalog
+	PerBuyer int64
+	// Spec is left out unless it was asked for.
+	Spec codec.Spec
+}
+
+// Read returns the sale's state.
+func Read(ctx context.Context, sale *shard.Sale, wait shard.Wait, withSpec bool) (state State, err error) {
+	fields := []string{codec.FieldRules, codec.FieldCatalog, codec.PrefixLimit, codec.FieldSpec}
+	if !withSpec {
+		fields = fields[:len(fields)-1]
+	}
+	ans, err := sale.Home().Read(ctx, wait, fields...)
+	if err != nil {
+		return state, err
+	}
+	values, errs := ans.Values(), make([]error, 4)
+	state.Exists = true
+	state.Rules, errs[0] = codec.DecodeRules(values.Text())
+	state.Catalog, errs[1] = codec.DecodeCatalog(values.Text())
+	state.PerBuyer, errs[2] = codec.DecodeLimitMax(values.Text())
+	state.Spec, errs[3] = codec.DecodeSpec(values.Text())
+	return state, problem.Damaged(errors.Join(errs...))
+}
+
+// Plan is what it takes to bring a sale into line with a spec.
+type Plan struct {
+	Before State
+	// Items are those that would be listed or changed, and Was what they are now.
+	Items []Item
+	Was   map[string]codec.Item
+	// Delisted are the items that the last spec had, and this one leaves out.
+	Delisted []string
+
+	steps []shards.Step
+}
+
+// NewPlan reads the sale, which is nil if it has yet to be made, and changes nothing. It returns the refusals that it can foresee.
+func NewPlan(ctx context.Context, sale *shard.Sale, spec Spec) (plan Plan, err error) {
+	if sale != nil {
+		plan.Before, err = Read(ctx, sale, shard.UntilCommitted, true)
+		if isUnapplied := errors.Is(err, problem.ErrUnknownSale) && !errors.Is(err, problem.ErrGone); err != nil && !isUnapplied {
+			return plan, err
+		}
+	}
+	if !plan.Before.Exists {
+		sale = nil
+	}
+	listed, leftOut := make(map[string]bool, len(spec.Items)), []string(nil)
+	skus := make([]string, len(spec.Items))
+	for i, item := range spec.Items {
+		skus[i], listed[item.SKU] = item.SKU, true
+	}
+	for _, sku := range plan.Before.Spec.SKUs {
+		if !listed[sku] {
+			leftOut = append(leftOut, sku)
+		}
+	}
+	var covered []string
+	for _, limit := range spec.Limits {
+		covered = append(covered, limit.SKUs...)
+	}
+	if plan.Was, err = check(ctx, sale, spec.Items, slices.Concat(leftOut, covered)); err != nil {
+		return plan, err
+	}
+	for _, limit := range spec.Limits {
+		if i := slices.IndexFunc(limit.SKUs, func(sku string) bool { return !listed[sku] && !plan.Was[sku].Known }); i >= 0 {
+			return plan, engine.Invalidf("the limit %q covers %q, which the sale does not have", limit.Name, limit.SKUs[i])
+		}
+	}
+	for _, sku := range leftOut {
+		if was := plan.Was[sku]; was.Listed && was.Held+was.Sold > 0 {
+			return plan, fmt.Errorf("%w: item %q has held or sold units, so it cannot be left out; delist it first", problem.ErrCannotApply, sku)
+		} else if was.Listed {
+			plan.Delisted = append(plan.Delisted, sku)
+		}
+	}
+	plan.Items = slices.DeleteFunc(slices.Clone(spec.Items), func(item Item) bool { return isAsDeclared(plan.Was[item.SKU], item) })
+	return plan, plan.addSteps(spec, skus)
+}
+
+func isAsDeclared(was codec.Item, item Item) bool {
+	return was.Listed && was.Declared == item.Stock && was.Definition == item.Definition
+}
+
+// addSteps puts rules and limits first, so that no item goes on sale without them, and the record of the spec last.
+func (p *Plan) addSteps(spec Spec, skus []string) error {
+	items, firstApply := p.Items, p.Before.Catalog.Applied == 0
+	if firstApply {
+		items = spec.Items // An upgrade may have left the other shards unlike shard 0.
+	}
+	if firstApply || p.Before.Rules.Settings != spec.Settings {
+		p.steps = append(p.steps, shards.Step{Kind: "rules", Value: spec.Settings.Encode()})
+	}
+	if firstApply || p.Before.PerBuyer != spec.PerBuyer {
+		p.steps = append(p.steps, limitSteps(ownLimit(p.Before.PerBuyer), ownLimit(spec.PerBuyer), firstApply)...)
+	}
+	for _, was := range p.Before.Spec.Limits {
+		if findLimit(spec.Limits, was.Name) == nil {
+			p.steps = append(p.steps, limitSteps(&was, nil, false)...)
+		}
+	}
+	for _, limit := range spec.Limits {
+		p.steps = append(p.steps, limitSteps(findLimit(p.Before.Spec.Limits, limit.Name), &limit, false)...)
+	}
+	levels, err := byDepth(items)
+	for _, item := range slices.Concat(levels...) {
+		p.steps = append(p.steps, item.step())
+	}
+	for _, sku := range p.Delisted {
+		p.steps = append(p.steps, shards.Step{Kind: "delist", Name: codec.PrefixItem + sku})
+	}
+	if record := (codec.Spec{SKUs: skus, Limits: spec.Limits}).Encode(); record != p.Before.Spec.Encode() {
+		p.steps = append(p.steps, shards.Step{Kind: "spec", Value: record})
+	}
+	return err
+}
+
+func ownLimit(perBuyer int64) *codec.Limit {
+	if perBuyer == 0 {
+		return nil
+	}
+	return &codec.Limit{Max: perBuyer}
+}
+
+func findLimit(limits []codec.Limit, name string) *codec.Limit {
+	if i := slices.IndexFunc(limits, func(limit codec.Limit) bool { return limit.Name == name }); i >= 0 {
+		return &limits[i]
+	}
+	return nil
+}
+
+// limitSteps turns one limit into another. Either may be nil.
+func limitSteps(was, now *codec.Limit, everything bool) (steps []shards.Step) {
+	if was == nil && now == nil {
+		return nil
+	}
+	name, before, after := cmp.Or(now, was).Name, coverage(was), coverage(now)
+	switch {
+	case now == nil:
+		steps = append(steps, shards.Step{Kind: "limit", Name: name})
+	case everything || was == nil || was.Definition() != now.Definition():
+		if now.Calendar != "" {
+			zone, _ := time.LoadLocation(now.Zone) // The spec is valid.
+			steps = append(steps, shards.Step{Kind: "record", Name: codec.PrefixZone + now.Zone, Value: codec.EncodeZone(zone)})
+		}
+		steps = append(steps, shards.Step{Kind: "limit", Name: name, Value: now.Definition()})
+	}
+	for _, sku := range after {
+		if _, covered := slices.BinarySearch(before, sku); everything || !covered {
+			steps = append(steps, shards.Step{Kind: "cover", Name: name, Value: sku})
+		}
+	}
+	for _, sku := range before {
+		if _, covered := slices.BinarySearch(after, sku); !covered {
+			steps = append(steps, shards.Step{Kind: "uncover", Name: name, Value: sku})
+		}
+	}
+	return steps
+}
+
+// coverage returns a limit's SKUs, sorted. The empty one stands for every item.
+func coverage(limit *codec.Limit) []string {
+	switch {
+	case limit == nil:
+		return nil
+	case len(limit.SKUs) == 0:
+		return []string{""}
+	}
+	return slices.Sorted(slices.Values(limit.SKUs))
+}

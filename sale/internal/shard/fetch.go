@@ -1,0 +1,107 @@
+package shard
+
+import (
+	"context"
+	"strings"
+
+	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/sale/internal/codec"
+	"github.com/stockade-go/stockade/sale/internal/problem"
+)
+
+// fetched is what one call has brought from SQL: see archive.supply in lua/model/archive.lua.
+type fetched struct {
+	// SQL had everything up to this entry of this epoch before any of it was read.
+	epoch, seq int64
+	values     map[string]string
+}
+
+// fetch brings what a script has asked for, for the next attempt.
+func (c *attempts) fetch(ctx context.Context, ans Answer, name string) error {
+	s := c.shard
+	if committed, err := s.Replica.Committed(ctx, &ans.Reply); err != nil || !committed {
+		return err
+	}
+	// If the script asks again for something that it has been sent, that was too old.
+	if c.fetched == nil || c.fetched.has(name) {
+		c.fetched = &fetched{epoch: ans.Epoch, seq: ans.Seq, values: map[string]string{}}
+	}
+	value, err := s.retiredValue(ctx, name)
+	if err != nil {
+		return err
+	}
+	c.fetched.values[name] = value
+
+	p := codec.Pack{}.Array(2 + 2*len(c.fetched.values)).Int(c.fetched.epoch).Int(c.fetched.seq)
+	for name, value := range c.fetched.values {
+		p = p.Text(name).Text(value)
+	}
+	c.req.fetched = string(p)
+	return nil
+}
+
+func (f *fetched) has(name string) bool {
+	_, has := f.values[name]
+	return has
+}
+
+// retiredValue returns an order's record, a receipt, or for a buyer's usage the records of all their orders; or "".
+func (s *Shard) retiredValue(ctx context.Context, name string) (string, error) {
+	if buyer, ok := strings.CutPrefix(name, codec.PrefixUsage); ok {
+		var records []string
+		err := s.EachOrderPage(ctx, journal.OrderQuery{Buyer: buyer}, func(orders []journal.Order) error {
+			for i := range orders {
+				record, err := codec.EncodeOrder(&orders[i])
+				if records = append(records, record); err != nil {
+					return problem.Damaged(err)
+				}
+			}
+			return nil
+		})
+		return string(codec.Pack{}.Texts(records...)), err
+	}
+	if !codec.IsOrderField(name) {
+		values, err := s.pool.findRecords(ctx, s.InLedger(), []string{name})
+		return values[name], err
+	}
+	buyer, id, _ := strings.Cut(name, "\t")
+	order, err := s.RecordedOrder(ctx, journal.OrderKey{Buyer: buyer, ID: id})
+	if order == nil {
+		return "", err
+	}
+	record, err := codec.EncodeOrder(order)
+	return record, problem.Damaged(err)
+}
+
+type orderQuery struct {
+	shard journal.Shard
+	key   journal.OrderKey
+}
+
+// RecordedOrder returns an order as the ledger has it, or nil.
+func (s *Shard) RecordedOrder(ctx context.Context, key journal.OrderKey) (*journal.Order, error) {
+	return s.pool.queries.orders.Do(ctx, orderQuery{s.InLedger(), key}, 1)
+}
+
+func (p *Pool) findOrders(queries []orderQuery) ([]*journal.Order, error) {
+	ctx, cancel := p.QueryContext(p.Life)
+	defer cancel()
+	keys, found := map[journal.Shard][]journal.OrderKey{}, map[orderQuery]*journal.Order{}
+	for _, query := range queries {
+		keys[query.shard] = append(keys[query.shard], query.key)
+	}
+	for shard, keys := range keys {
+		orders, err := p.Store.FindOrders(ctx, shard, keys)
+		if err != nil {
+			return nil, problem.Ledger(err)
+		}
+		for i := range orders {
+			found[orderQuery{shard, orders[i].OrderKey}] = &orders[i]
+		}
+	}
+	results := make([]*journal.Order, len(queries))
+	for i, query := range queries {
+		results[i] = found[query]
+	}
+	return results, nil
+}

@@ -1,0 +1,182 @@
+package shards
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/sale/internal/codec"
+	"github.com/stockade-go/stockade/sale/internal/problem"
+	"github.com/stockade-go/stockade/sale/internal/shard"
+)
+
+// WithStock follows up a shard's answer. While that is a lack of stock which other
+// shards have, it brings some and asks again. So a sold_out from here is the whole sale's.
+func WithStock(ctx context.Context, s *shard.Shard, ans shard.Answer, again func() (shard.Answer, error)) (shard.Answer, error) {
+	for retries := (shard.Retries{}); len(s.Sale.Shards) > 1 && ans.SoldOut(); {
+		if err := retries.Wait(ctx, s, stockKeepsMoving); err != nil {
+			return ans, err
+		}
+		short, err := gather(ctx, s, codec.DecodeSoldOut(ans.Refusal()))
+		if len(short) > 0 {
+			return ans.Refuse(codec.EncodeSoldOut(short)), nil
+		}
+		if err == nil {
+			ans, err = again()
+		}
+		if err != nil {
+			return ans, err
+		}
+	}
+	return ans, nil
+}
+
+// gatherer pulls stock to one shard. All who wait share one round of it.
+type gatherer struct {
+	mu      sync.Mutex
+	next    *round
+	running bool
+}
+
+type round struct {
+	needs map[string]need
+	done  chan struct{}
+
+	available map[string]int64 // across the sale; nil if the survey failed
+	err       error
+}
+
+// need sums up what the callers of a round want of an item.
+type need struct {
+	least, most, total int64
+}
+
+// gather tries to bring what is needed to a shard. It returns the items that the whole sale lacks.
+func gather(ctx context.Context, s *shard.Shard, wanted []codec.Shortage) (short []codec.Shortage, err error) {
+	s.Gatherer.CompareAndSwap(nil, &gatherer{})
+	g := s.Gatherer.Load().(*gatherer)
+	g.mu.Lock()
+	if g.next == nil {
+		g.next = &round{needs: map[string]need{}, done: make(chan struct{})}
+	}
+	r := g.next
+	for _, w := range wanted {
+		n := r.needs[w.SKU]
+		r.needs[w.SKU] = need{least: min(cmp.Or(n.least, w.Needed), w.Needed), most: max(n.most, w.Needed), total: n.total + w.Needed}
+	}
+	g.running = g.running || s.Sale.Pool.Go(func() { g.run(s) })
+	running := g.running
+	g.mu.Unlock()
+	if !running {
+		return nil, engine.ErrClosed
+	}
+
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	for _, w := range wanted {
+		if available, known := r.available[w.SKU]; known && available < w.Needed {
+			short = append(short, codec.Shortage{SKU: w.SKU, Left: max(available, 0), Needed: w.Needed})
+		}
+	}
+	return short, problem.Aside(r.err) // Whatever became of a transfer, the caller's request has not happened.
+}
+
+func (g *gatherer) run(s *shard.Shard) {
+	for {
+		g.mu.Lock()
+		r := g.next
+		g.next, g.running = nil, r != nil
+		g.mu.Unlock()
+		if r == nil {
+			return
+		}
+		r.err = r.gather(s.Sale.Pool.Life, s)
+		close(r.done)
+	}
+}
+
+func (r *round) gather(ctx context.Context, s *shard.Shard) error {
+	skus := slices.Sorted(maps.Keys(r.needs))
+	spreads, err := r.steadySurvey(ctx, s.Sale, skus)
+	if err != nil {
+		return err
+	}
+	r.available = map[string]int64{}
+	moves, recovered := transfers{}, []string(nil)
+	for i, item := range spreads {
+		sku, whole := skus[i], item.whole()
+		r.available[sku] = whole.Available
+		switch n := r.needs[sku]; {
+		case whole.Available < n.least:
+		case item[0].Available < 0 && s.Index != 0:
+			moves.plan(sku, item, 0, 0) // A count has left shard 0 short, which is made up first.
+		case item[s.Index].Short && item[0].Available >= 0:
+			recovered = append(recovered, sku)
+		default:
+			moves.plan(sku, item, s.Index, n.total)
+		}
+	}
+	if err := moves.make(ctx, s.Sale); err != nil || len(recovered) == 0 {
+		return err
+	}
+	return endShortage(ctx, s.Sale, recovered)
+}
+
+// steadySurvey surveys the items until it can say that the sale lacks any that seem short. Shards are
+// read one after another, so units that came back meanwhile could be missed; two alike surveys show that none did.
+func (r *round) steadySurvey(ctx context.Context, sale *shard.Sale, skus []string) ([]spread, error) {
+	const stepsBetweenSurveys = 16
+	var last []spread
+	swept := make([]bool, len(sale.Shards))
+	for retries := (shard.Retries{}); ; {
+		spreads, overdue, err := survey(ctx, sale, shard.ForDisplay, skus)
+		if err != nil {
+			return nil, err
+		}
+		holdsMayHelp, unsteady := false, false
+		for i, item := range spreads {
+			if whole := item.whole(); whole.Available < r.needs[skus[i]].most {
+				holdsMayHelp, unsteady = holdsMayHelp || whole.Held > 0, unsteady || last == nil || !item.sameStock(last[i])
+			}
+		}
+		last = spreads
+
+		switch {
+		case holdsMayHelp && overdue && slices.Contains(swept, false):
+			// A shard that has once been swept clean is not asked again, or holds that keep expiring would never let this end.
+			err = sale.EachShard(func(s *shard.Shard) error {
+				if swept[s.Index] {
+					return nil
+				}
+				left, err := s.Sweep(ctx, stepsBetweenSurveys)
+				swept[s.Index] = !left
+				return err
+			})
+		case unsteady:
+			err = retries.Wait(ctx, sale.Home(), stockKeepsMoving)
+		default:
+			return spreads, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// endShortage lets every shard sell items again, of which shard 0 is no longer short.
+func endShortage(ctx context.Context, sale *shard.Sale, skus []string) error {
+	var steps []Step
+	for _, sku := range skus {
+		steps = append(steps, Step{Kind: "short", Name: codec.PrefixItem + sku, Value: codec.Flag(false)})
+	}
+	if _, err := sale.Home().ChangeCatalog(ctx, Change{Steps: steps, Applied: NotAnApply}.Operation("change")); err != nil {
+		return err
+	}
+	return Spread(ctx, sale)
+}
