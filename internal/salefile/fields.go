@@ -1,10 +1,7 @@
 package salefile
 
 import (
-	"errors"
 	"time"
-
-	"go.yaml.in/yaml/v4"
 
 	"github.com/stockade-go/stockade/internal/yamlfile"
 	"github.com/stockade-go/stockade/sale"
@@ -12,7 +9,7 @@ import (
 
 var saleFields = []yamlfile.Field[sale.Spec]{
 	yamlfile.Value("name", yamlfile.AsTyped[string], func(s *sale.Spec) *string { return &s.Name }).Required(),
-	yamlfile.Nested[sale.Spec]("items").Required(),
+	yamlfile.Nested[sale.Spec]("items"),
 	yamlfile.Value("per_buyer", yamlfile.WholeNumber, func(s *sale.Spec) *int64 { return &s.PerBuyer }),
 	yamlfile.Value("hold", yamlfile.Duration, func(s *sale.Spec) *time.Duration { return &s.Hold }),
 	yamlfile.Value("starts_at", yamlfile.Instant, func(s *sale.Spec) *time.Time { return &s.StartsAt }),
@@ -20,48 +17,30 @@ var saleFields = []yamlfile.Field[sale.Spec]{
 	yamlfile.Value("durability", yamlfile.AsTyped[sale.Durability], func(s *sale.Spec) *sale.Durability { return &s.Durability }),
 	yamlfile.Value("shards", yamlfile.SmallNumber, func(s *sale.Spec) *int { return &s.Shards }),
 	yamlfile.Value("max_backlog", yamlfile.WholeNumber, func(s *sale.Spec) *int64 { return &s.MaxBacklog }),
+	yamlfile.Value("max_hold", yamlfile.Duration, func(s *sale.Spec) *time.Duration { return &s.MaxHold }),
+	yamlfile.Value("retain", yamlfile.Duration, func(s *sale.Spec) *time.Duration { return &s.Retain }),
+	yamlfile.Nested[sale.Spec]("limits"),
 }
 
 var itemFields = []yamlfile.Field[sale.ItemSpec]{
-	yamlfile.Value("sku", yamlfile.AsTyped[string], func(i *sale.ItemSpec) *string { return &i.SKU }).Required(),
+	yamlfile.Value("sku", SKU, func(i *sale.ItemSpec) *string { return &i.SKU }).Required(),
 	yamlfile.Value("stock", yamlfile.WholeNumber, func(i *sale.ItemSpec) *int64 { return &i.Stock }).Required(),
 	yamlfile.Value("per_buyer", yamlfile.WholeNumber, func(i *sale.ItemSpec) *int64 { return &i.PerBuyer }),
 	yamlfile.Value("starts_at", yamlfile.Instant, func(i *sale.ItemSpec) *time.Time { return &i.StartsAt }),
 	yamlfile.Value("ends_at", yamlfile.Instant, func(i *sale.ItemSpec) *time.Time { return &i.EndsAt }),
+	yamlfile.Nested[sale.ItemSpec]("uses"),
 }
 
-// placeholder stands for a name that is not read yet, so that the rest can be validated.
-const placeholder = "?"
+var useFields = []yamlfile.Field[sale.Line]{
+	yamlfile.Value("sku", SKU, func(l *sale.Line) *string { return &l.SKU }).Required(),
+	yamlfile.Value("quantity", yamlfile.WholeNumber, func(l *sale.Line) *int64 { return &l.Quantity }).Required(),
+}
 
-func readSale(r *yamlfile.Reader, node *yaml.Node) sale.Spec {
-	spec := sale.Spec{Name: placeholder, Items: []sale.ItemSpec{{SKU: placeholder}}}
-	list := yamlfile.ReadMapping(r, node, "the sale", saleFields, &spec, sale.Spec.Validate)["items"]
-	if list == nil {
-		return spec
-	}
-
-	entries := r.List(list, "items", "sku: ")
-	spec.Items = make([]sale.ItemSpec, len(entries))
-	lineOf := map[string]int{}
-	for i, entry := range entries {
-		item := sale.ItemSpec{SKU: placeholder}
-		yamlfile.ReadMapping(r, entry, "an item", itemFields, &item, func(item sale.ItemSpec) error {
-			return sale.Spec{Name: placeholder, Items: []sale.ItemSpec{item}}.Validate()
-		})
-		if first, repeated := lineOf[item.SKU]; repeated && item.SKU != placeholder {
-			r.Mistake(entry.Line, "sku %q already stands on line %d", item.SKU, first)
-		} else {
-			lineOf[item.SKU] = entry.Line
-		}
-		if spec.Items[i] = item; r.Full() {
-			break
-		}
-	}
-	if err := spec.Validate(); err != nil && r.Count() == 0 {
-		if inItem, ok := errors.AsType[*sale.ItemError](err); ok {
-			list = entries[inItem.Index]
-		}
-		r.Check(list.Line, err)
-	}
-	return spec
+var limitFields = []yamlfile.Field[sale.Limit]{
+	yamlfile.Value("name", yamlfile.AsTyped[string], func(l *sale.Limit) *string { return &l.Name }).Required(),
+	yamlfile.Value("max", yamlfile.WholeNumber, func(l *sale.Limit) *int64 { return &l.Max }).Required(),
+	yamlfile.Value("by", yamlfile.AsTyped[string], func(l *sale.Limit) *string { return &l.By }),
+	yamlfile.Nested[sale.Limit]("skus"),
+	yamlfile.Value("calendar", yamlfile.AsTyped[sale.Calendar], func(l *sale.Limit) *sale.Calendar { return &l.Calendar }),
+	yamlfile.Value("zone", yamlfile.AsTyped[string], func(l *sale.Limit) *string { return &l.Zone }),
 }

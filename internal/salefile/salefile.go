@@ -13,7 +13,7 @@ import (
 // Read returns a Spec that is valid. The name is the file's, for messages.
 func Read(name string, file io.Reader) (sale.Spec, error) {
 	var spec sale.Spec
-	err := yamlfile.Read(name, file, "a sale needs a name and items", func(r *yamlfile.Reader, root *yaml.Node) { spec = readSale(r, root) })
+	err := yamlfile.Read(name, file, "a sale needs a name", func(r *yamlfile.Reader, root *yaml.Node) { spec = readSale(r, root) })
 	if err != nil {
 		return sale.Spec{}, err
 	}

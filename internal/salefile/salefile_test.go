@@ -65,6 +65,45 @@ func TestEveryFieldHoweverSaved(t *testing.T) {
 	}
 }
 
+const shop = `name: shop
+hold: 5m
+max_hold: 1h
+retain: 2h
+limits:
+  - {name: daily, max: 2, by: card, skus: [flash, 12”], calendar: day, zone: Asia/Shanghai}
+  - {name: ever, max: 9}
+items:
+  - {sku: 12”, stock: 5}
+  - sku: flash
+    stock: 1
+    uses:
+      - {sku: 12”, quantity: 2}
+`
+
+func TestAShop(t *testing.T) {
+	t.Parallel()
+	want := sale.Spec{
+		Name: "shop", Hold: 5 * time.Minute, MaxHold: time.Hour, Retain: 2 * time.Hour,
+		Limits: []sale.Limit{
+			{Name: "daily", Max: 2, By: "card", SKUs: []string{"flash", "12”"}, Calendar: sale.Day, Zone: "Asia/Shanghai"},
+			{Name: "ever", Max: 9},
+		},
+		Items: []sale.ItemSpec{{SKU: "12”", Stock: 5}, {SKU: "flash", Stock: 1, Uses: []sale.Line{{SKU: "12”", Quantity: 2}}}},
+	}
+	if got, err := read(shop); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+}
+
+func TestASaleNeedsNoItems(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"name: s", "name: s\nitems: []"} {
+		if got, err := read(text); err != nil || !reflect.DeepEqual(got, sale.Spec{Name: "s"}) {
+			t.Errorf("%q: got %+v, %v", text, got, err)
+		}
+	}
+}
+
 func TestNamesStayAsTyped(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"00123", "1e3", "no", "1.10", "0x1F", "1_000", "true", "2030-06-18", "12:30", ".inf", "+1", "123456789012345678901234567890"} {
@@ -94,8 +133,6 @@ var mistakes = func() map[string]string {
 	return map[string]string{
 		"":                                       "1: the file is empty",
 		"- a":                                    "1: the sale must be fields",
-		"name: s":                                "1: the sale has no items",
-		"name: s\nitems: []":                     "2: the number of items is 0",
 		"name: s\nitems:\n  sku: a":              "3: items must be a list",
 		"name: s\nitems:\n  - a":                 "3: an item must be fields",
 		"name: s\nitems:\n\t- sku: a":            "3: indent with spaces",
@@ -145,6 +182,25 @@ var mistakes = func() map[string]string {
 		item("stock: -1"):                        "6: stock is -1",
 		item("stock: 99999999999999999999"):      `6: stock "99999999999999999999" is too large`,
 		item("stock: 1\n  - {sku: a, stock: 2}"): `7: sku "a" already stands on line 3`,
+
+		top("hold: 5m\nmax_hold: 1m"):                                              "3: max_hold is 1m0s, which is less",
+		top("durability: redis-only\nretain: 1h"):                                  "3: retain needs the durability committed",
+		top("limits:\n  - name: a"):                                                "3: a limit has no max",
+		top("limits:\n  - name: a\n    max: 0"):                                    "4: max is 0",
+		top("limits:\n  - name: a\n    max: 1\n    calendar: year"):                `5: calendar is "year"`,
+		top("limits:\n  - name: a\n    max: 1\n    calendar: day\n    zone: Mars"): `6: unknown time zone "Mars"`,
+		top("limits:\n  - {name: a, max: 1}\n  - {name: a, max: 2}"):               `4: the name "a" stands twice`,
+		top("limits:\n  - {name: a, max: 1, skus: []}"):                            "3: skus is empty",
+		top("limits:\n  - {name: a, max: 1, skus: a}"):                             "3: skus must be a list",
+		top("limits:\n  - {name: a, max: 1, skus: [“a”]}"):                         `3: sku "“a”" has curly quotes`,
+		top("shards: 2\nlimits:\n  - {name: a, max: 1, by: card}"):                 `4: a limit by "card" cannot be exact`,
+		item("stock: 1\n    uses:\n      - sku: a"):                                "8: an entry of uses has no quantity",
+		item("stock: 1\n    uses:\n      - {sku: b, quantity: 1}"):                 `8: the item "b" uses itself`,
+		item("stock: 1\n    uses:\n      - sku: a\n        quantity: 0"):           "9: the quantity that it uses is 0",
+		item("stock: 1\n  - {sku: ‘c’, stock: 1}"):                                 `7: sku "‘c’" has curly quotes`,
+		item("stock: 1\n  - {sku: c\u00a0, stock: 1}"):                             `7: sku "c\u00a0" has a space or an invisible character at its end`,
+		item("stock: 1\n  - {sku: \u200bc, stock: 1}"):                             `7: sku "\u200bc" has a space or an invisible character at its start`,
+		item("stock: 1\n  - {sku: 'c ', stock: 1}"):                                `7: sku "c " has a space`,
 
 		top("durability: redis-only\nshards: 2"):                        "3: shards need a ledger",
 		top("starts_at: 2030-06-18T20:00Z\nends_at: 2030-06-18T19:00Z"): "3: the window of the sale does not end after it starts",
@@ -207,6 +263,7 @@ func TestExamplesAreValid(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(whole)
+	f.Add(shop)
 	for text := range mistakes {
 		f.Add(text)
 	}
