@@ -12,7 +12,10 @@ import (
 
 var (
 	openRoutes  = []string{"healthz", "readyz", "openapi", "console"}
-	adminRoutes = []string{"apply_sale", "delete_sale", "pause", "resume", "restock", "grant", "audit", "rebuild", "doctor", "list_held_locks", "break_lock"}
+	adminRoutes = []string{
+		"apply_sale", "delete_sale", "pause", "resume", "restock", "grant", "audit", "rebuild", "doctor", "list_held_locks", "break_lock",
+		"plan_sale", "set_items", "delist_items", "count", "count_items", "skip_event", "remove_hook",
+	}
 )
 
 // eachRoute sends every route a request that it would not act on, and reports who was turned away.

@@ -86,7 +86,7 @@ func decodeJSON(body []byte, into any) error {
 		return malformed("the body must be a JSON object")
 	}
 	if len(body) > smallBody { // a small one is cheap to decode, and the features check it
-		if err := checkLengths(body); err != nil {
+		if err := checkLengths(body, reflect.TypeOf(into).Elem()); err != nil {
 			return err
 		}
 	}
@@ -120,6 +120,8 @@ func explain(err error, body []byte) *problem {
 	}
 	field := fieldName(meaning.JSONPointer)
 	switch {
+	case errors.Is(err, json.ErrUnknownName) && isCountInSpec(meaning.GoType, meaning.JSONPointer.LastToken()):
+		return badField(field, "is an unknown field; "+countsAreNoSpec)
 	case errors.Is(err, json.ErrUnknownName):
 		return unknownField(field, meaning.GoType)
 	case errors.Is(err, strconv.ErrRange):
@@ -179,7 +181,7 @@ func expected(t reflect.Type) string {
 	return "an object"
 }
 
-// decodeQuery fills a struct of strings, numbers and booleans, by their JSON names.
+// decodeQuery fills a struct by its fields' JSON names. Only the name of a list of strings may be repeated.
 func decodeQuery(rawQuery string, into any) error {
 	query, err := url.ParseQuery(rawQuery)
 	if err != nil {
@@ -190,15 +192,15 @@ func decodeQuery(rawQuery string, into any) error {
 		name := jsonName(f)
 		given := query[name]
 		delete(query, name)
-		if len(given) > 1 {
+		switch {
+		case len(given) == 0:
+		case value.Kind() == reflect.Slice:
+			for _, text := range given {
+				value.Set(reflect.Append(value, reflect.ValueOf(text).Convert(f.Type.Elem())))
+			}
+		case len(given) > 1:
 			return badField(name, "stands twice")
-		}
-		if len(given) == 0 {
-			continue
-		}
-		if value.Kind() == reflect.String {
-			value.SetString(given[0])
-		} else if json.Unmarshal([]byte(given[0]), value.Addr().Interface()) != nil {
+		case setFromText(value, given[0]) != nil:
 			return badField(name, "must be %s", expected(f.Type))
 		}
 	}
@@ -208,8 +210,21 @@ func decodeQuery(rawQuery string, into any) error {
 	return nil
 }
 
+func setFromText(value reflect.Value, text string) error {
+	if value.Kind() == reflect.String {
+		value.SetString(text)
+		return nil
+	}
+	if d, ok := value.Addr().Interface().(*duration); ok {
+		return d.UnmarshalText([]byte(text))
+	}
+	return json.Unmarshal([]byte(text), value.Addr().Interface())
+}
+
 // duration is a string such as "1500ms".
 type duration time.Duration
+
+func (d duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
 
 func (d *duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))

@@ -53,7 +53,7 @@ var badRequests = []struct {
 	{"PUT /v1/sales/s", `{"starts_at":"2027-06-18 20:00"}`, 422, "invalid", "starts_at must be a time with its zone"},
 	{"GET /v1/sales/s/orders?limit=ten", "", 422, "invalid", "limit must be a whole number"},
 	{"GET /v1/sales/s/orders?limit=1&limit=2", "", 422, "invalid", "limit stands twice"},
-	{"GET /v1/sales/s/orders?buyer=ann", "", 422, "invalid", "buyer is an unknown field"},
+	{"GET /v1/sales/s/orders?sku=tv", "", 422, "invalid", "sku is an unknown field"},
 	{"GET /v1/sales/s/orders?cursor=%zz", "", 400, "invalid", "query"},
 	{"DELETE /v1/sales/s", `{"force":true}`, 400, "invalid", "query"},
 	{acquire, `{"name":"x","mode":"shared"}`, 422, "invalid", "mode"},

@@ -12,6 +12,8 @@ func (s *Server) addRoutes() {
 	s.router.unmatched = &route{name: "unmatched", role: anyone, serve: s.router.serveUnmatched, record: s.metrics.Route("unmatched")}
 	s.addOrderRoutes()
 	s.addSaleRoutes()
+	s.addItemRoutes()
+	s.addEventRoutes()
 	s.addLockRoutes()
 	s.addLimitRoutes()
 	s.addCheckRoute()
@@ -69,7 +71,8 @@ func (s *Server) conclude(r *http.Request, rt *route, subject string, began time
 	if rt.logged && code != "unauthorized" && code != "forbidden" {
 		s.survey.forget()
 		bearer, _ := s.settings.Load().tokens.bearerOf(r) // A server with no tokens has no name to log.
-		s.log.Info("admin request", "route", rt.name, "sale", subject, "code", code, "token", bearer.name, "client", r.RemoteAddr)
+		_, subjectKind, _ := rt.splitPath()
+		s.log.Info("admin request", "route", rt.name, subjectKind, subject, "code", code, "token", bearer.name, "client", r.RemoteAddr)
 	}
 	return p
 }

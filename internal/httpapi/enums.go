@@ -17,6 +17,7 @@ var (
 		// Sales
 		"sold_out", "buyer_limit", "not_started", "ended", "paused", "insufficient_balance", "id_conflict", "cancelled",
 		"refund_due", "wrong_state", "over_refund", "cannot_apply", "uncopied", "unknown_sale", "unknown_item", "unknown_order",
+		"already_paid", "stale_revision", "holds_open", "unknown_hook",
 		// Locks, limits and scripts
 		"lock_busy", "lock_not_held", "lock_upgrade",
 		"rate_limited", "out_of_bounds", "unknown_policy",
@@ -27,12 +28,14 @@ var (
 		"halted", "backlog_full", "wrong_ledger", "wrong_redis", "not_loaded",
 		"evictable", "slow_grant",
 	}
-	orderStates  = []sale.State{"held", "sold", "cancelled", "expired", "refund_due", "refunded"}
+	orderStates  = []sale.State{"held", "sold", "cancelled", "expired", "refund_due", "refunded", "repaid"}
 	durabilities = []sale.Durability{"committed", "write-behind", "redis-only"}
+	calendars    = []sale.Calendar{"day", "week", "month"}
 
 	// EventKinds are also what a webhook can choose from.
 	EventKinds = []sale.EventKind{
 		"held", "sold", "cancelled", "expired", "refund_due", "refunded", "restocked", "granted", "applied", "paused", "resumed",
+		"extended", "amended", "paid", "repaid", "counted", "items_changed", "delisted",
 	}
 )
 
@@ -44,6 +47,7 @@ type (
 	describedState      string
 	describedKind       string
 	describedDurability string
+	describedCalendar   string
 )
 
 func (problemCode) Schema(huma.Registry) *huma.Schema         { return enumOf(problemCodes) }
@@ -51,8 +55,10 @@ func (outageReason) Schema(huma.Registry) *huma.Schema        { return enumOf(ou
 func (describedState) Schema(huma.Registry) *huma.Schema      { return enumOf(orderStates) }
 func (describedKind) Schema(huma.Registry) *huma.Schema       { return enumOf(EventKinds) }
 func (describedDurability) Schema(huma.Registry) *huma.Schema { return enumOf(durabilities) }
+func (describedCalendar) Schema(huma.Registry) *huma.Schema   { return enumOf(calendars) }
 
 func registerEnums(schemas huma.Registry) {
+	schemas.RegisterTypeAlias(reflect.TypeFor[sale.Calendar](), reflect.TypeFor[describedCalendar]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[sale.State](), reflect.TypeFor[describedState]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[sale.EventKind](), reflect.TypeFor[describedKind]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[sale.Durability](), reflect.TypeFor[describedDurability]())

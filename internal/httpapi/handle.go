@@ -127,7 +127,9 @@ var (
 	noStore     = []string{"no-store"}
 
 	// The features' omitempty tags are written for encoding/json, which the CLI uses.
-	encoding = json.JoinOptions(jsonv1.OmitEmptyWithLegacySemantics(true), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	// An order's meta is written as it was stored, whatever it holds.
+	encoding = json.JoinOptions(
+		jsonv1.OmitEmptyWithLegacySemantics(true), json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 	buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )

@@ -3,20 +3,26 @@ package httpapi
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/lock"
+	"github.com/stockade-go/stockade/sale"
 )
 
 // maxEntries bounds every list and map of every body, by its field's name.
 // The numbers are the features' own limits.
 var maxEntries = map[string]int64{
-	"items":     50_000,
-	"lines":     100,
-	"debits":    16,
-	"credits":   16,
+	"items":     sale.MaxListed,
+	"skus":      sale.MaxListed,
+	"uses":      sale.MaxUses,
+	"limits":    sale.MaxLimits,
+	"lines":     sale.MaxLines,
+	"debits":    sale.MaxAmounts,
+	"credits":   sale.MaxAmounts,
+	"keys":      sale.MaxKeys,
 	"also":      lock.MaxNames - 1,
 	"rules":     limit.MaxRules,
 	"rule_keys": limit.MaxRules,
@@ -29,7 +35,7 @@ const maxTextBytes = smallBody
 // checkLengths refuses a long text, and a list or map at its first entry too
 // many. It builds nothing: decoded, the three bytes of "{}," can take a hundred.
 // Other faults are left to the decoder, which stops no later than this does.
-func checkLengths(body []byte) error {
+func checkLengths(body []byte, of reflect.Type) error {
 	var (
 		decoder = jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))
 		limits  = []int64{0} // of each open list or object; zero for none
@@ -65,8 +71,22 @@ func checkLengths(body []byte) error {
 			}
 			entries /= 2
 		}
+		if decoder.StackDepth() == 1 && isKeptAsText(of, field) {
+			_ = decoder.SkipValue()
+			field = ""
+		}
 		if allowed := limits[len(limits)-1]; allowed > 0 && entries > allowed {
 			return badField(fieldName(decoder.StackPointer().Parent()), "has more than %d entries", allowed)
 		}
 	}
+}
+
+// isKeptAsText reports whether a field of a body is not decoded, as an order's meta is not. The names in it are the caller's own.
+func isKeptAsText(body reflect.Type, field string) bool {
+	for f := range body.Fields() {
+		if f.Type == reflect.TypeFor[jsontext.Value]() && jsonName(f) == field {
+			return true
+		}
+	}
+	return false
 }

@@ -9,14 +9,23 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/stockade-go/stockade/sale"
 )
 
 // An empty list is always written [], so generated clients need not expect null.
 func init() { huma.DefaultArrayNullable = false }
 
+func schemaName(t reflect.Type, hint string) string {
+	if t == reflect.TypeFor[sale.Count]() || t == reflect.TypeFor[*sale.Count]() {
+		return "StockCount" // Count is a counter's.
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}
+
 // openAPI describes the JSON routes, from the types that they decode and encode.
 func (s *Server) openAPI() *huma.OpenAPI {
-	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	registerEnums(schemas)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	bearer := func(description string) *huma.SecurityScheme {
@@ -61,7 +70,7 @@ func (rt *route) operation(schemas huma.Registry) *huma.Operation {
 	} else {
 		op.Responses["204"] = &huma.Response{Description: "Done"}
 	}
-	for _, feature := range []string{"sales", "locks", "limits", "counters", "scripts"} {
+	for _, feature := range []string{"sales", "events", "hooks", "locks", "limits", "counters", "scripts"} {
 		if strings.HasPrefix(path, "/v1/"+feature) {
 			op.Tags = []string{feature}
 		}

@@ -2,6 +2,10 @@ package httpapi
 
 import (
 	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/stockade-go/stockade/sale"
 )
@@ -11,15 +15,48 @@ type orderKey struct {
 	ID    string `json:"id"`
 }
 
-type pageQuery struct {
-	Cursor string `json:"cursor,omitempty" doc:"The previous page's next."`
-	Limit  int    `json:"limit,omitempty" doc:"500 by default, and at most 10,000."`
+type orderRequest struct {
+	Buyer   string            `json:"buyer"`
+	ID      string            `json:"id" doc:"Yours to choose, and unique for the buyer."`
+	Lines   []sale.Line       `json:"lines,omitempty" doc:"An order needs lines or amounts."`
+	Debits  []sale.Amount     `json:"debits,omitempty" doc:"Taken with the stock."`
+	Credits []sale.Amount     `json:"credits,omitempty" doc:"Given when the order is sold."`
+	Meta    jsontext.Value    `json:"meta,omitempty" doc:"A JSON object of up to 4 KiB. It comes back in the order and its events."`
+	Keys    map[string]string `json:"keys,omitempty" doc:"What the sale's limits count by, such as a card."`
+	Hold    duration          `json:"hold,omitempty" example:"5m" doc:"In place of the sale's hold."`
+}
+
+func (in *orderRequest) request() sale.Request {
+	request := sale.Request{
+		Buyer: in.Buyer, ID: in.ID, Lines: in.Lines, Debits: in.Debits, Credits: in.Credits, Keys: in.Keys, Hold: time.Duration(in.Hold),
+	}
+	if in.Meta.Kind() != 'n' { // null is how many languages write a field that is not set
+		request.Meta = json.RawMessage(in.Meta)
+	}
+	return request
+}
+
+type extendRequest struct {
+	Buyer string   `json:"buyer"`
+	ID    string   `json:"id"`
+	Hold  duration `json:"hold" example:"30m" doc:"The whole hold, from the order's creation, so that it is safe to repeat."`
+}
+
+type amendRequest struct {
+	Buyer    string        `json:"buyer"`
+	ID       string        `json:"id"`
+	Revision int64         `json:"revision" doc:"The order's, as you last saw it."`
+	Lines    []sale.Line   `json:"lines,omitempty"`
+	Debits   []sale.Amount `json:"debits,omitempty"`
+	Credits  []sale.Amount `json:"credits,omitempty"`
 }
 
 type ordersQuery struct {
-	Cursor    string `json:"cursor,omitempty" doc:"The previous page's next."`
-	Limit     int    `json:"limit,omitempty" doc:"500 by default, and at most 10,000."`
-	FromRedis bool   `json:"from_redis,omitempty" doc:"Read Redis, in no order, even if the sale has a ledger."`
+	Buyer     string     `json:"buyer,omitempty"`
+	State     sale.State `json:"state,omitempty"`
+	Cursor    string     `json:"cursor,omitempty" doc:"The previous page's next."`
+	Limit     int        `json:"limit,omitempty" doc:"500 by default, and at most 10,000."`
+	FromRedis bool       `json:"from_redis,omitempty" doc:"Read Redis, in no order, even if the sale has a ledger. It takes no buyer or state."`
 }
 
 type history struct {
@@ -38,14 +75,32 @@ func (s *Server) addOrderRoutes() {
 	handle(s, route{
 		pattern: "POST /v1/sales/{sale}/orders", name: "order", role: application,
 		summary: "Place an order. Repeating it with the same buyer and id is safe",
-	}, func(ctx context.Context, name string, in *sale.Request) (sale.Order, error) {
-		return s.sales.Order(ctx, name, *in)
+	}, func(ctx context.Context, name string, in *orderRequest) (sale.Order, error) {
+		return s.sales.Order(ctx, name, in.request())
 	})
 	handle(s, route{
 		pattern: "POST /v1/sales/{sale}/orders/confirm", name: "confirm", role: application,
-		summary: "Sell a held order",
+		summary: "Sell a held order, and record the payment's id if there is one",
+	}, func(ctx context.Context, name string, in *sale.Payment) (sale.Order, error) {
+		return s.sales.ConfirmPayment(ctx, name, *in)
+	})
+	handle(s, route{
+		pattern: "POST /v1/sales/{sale}/orders/extend", name: "extend", role: application,
+		summary: "Lengthen a held order's hold, up to the sale's max_hold",
+	}, func(ctx context.Context, name string, in *extendRequest) (sale.Order, error) {
+		return s.sales.Extend(ctx, name, in.Buyer, in.ID, time.Duration(in.Hold))
+	})
+	handle(s, route{
+		pattern: "POST /v1/sales/{sale}/orders/amend", name: "amend", role: application,
+		summary: "Replace a held order's lines and amounts. If the new ones do not fit, the old hold stands",
+	}, func(ctx context.Context, name string, in *amendRequest) (sale.Order, error) {
+		return s.sales.Amend(ctx, name, sale.Amendment(*in))
+	})
+	handle(s, route{
+		pattern: "POST /v1/sales/{sale}/orders/repaid", name: "mark_repaid", role: application,
+		summary: "Record that the payment of a refund_due order has been returned",
 	}, func(ctx context.Context, name string, in *orderKey) (sale.Order, error) {
-		return s.sales.Confirm(ctx, name, in.Buyer, in.ID)
+		return s.sales.MarkRepaid(ctx, name, in.Buyer, in.ID)
 	})
 	handle(s, route{
 		pattern: "POST /v1/sales/{sale}/orders/cancel", name: "cancel", role: application,
@@ -74,19 +129,16 @@ func (s *Server) addOrderRoutes() {
 	})
 	handle(s, route{
 		pattern: "GET /v1/sales/{sale}/orders", name: "list_orders", role: application,
-		summary: "Page through a sale's orders",
+		summary: "Page through a sale's orders, or those of a buyer or in a state",
 	}, func(ctx context.Context, name string, in *ordersQuery) (sale.OrderPage, error) {
 		page := sale.Page{Cursor: in.Cursor, Limit: in.Limit}
-		if in.FromRedis {
-			return s.sales.ScanOrders(ctx, name, page)
+		switch {
+		case !in.FromRedis:
+			return s.sales.FindOrders(ctx, name, sale.OrderQuery{Buyer: in.Buyer, State: in.State, Page: page})
+		case in.Buyer != "" || in.State != "":
+			return sale.OrderPage{}, badField("from_redis", "cannot go with buyer or state")
 		}
-		return s.sales.Orders(ctx, name, page)
-	})
-	handle(s, route{
-		pattern: "GET /v1/sales/{sale}/events", name: "events", role: application,
-		summary: "Follow the feed of a sale's committed events",
-	}, func(ctx context.Context, name string, in *pageQuery) (sale.EventPage, error) {
-		return s.sales.Events(ctx, name, sale.Page(*in))
+		return s.sales.ScanOrders(ctx, name, page)
 	})
 	handle(s, route{
 		pattern: "GET /v1/sales/{sale}/balances", name: "balances", role: application,

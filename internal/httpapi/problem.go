@@ -23,11 +23,14 @@ type problem struct {
 	Reason outageReason `json:"reason,omitempty" doc:"The cause of unavailable, where more is known than that a store failed."`
 	Detail string       `json:"detail"`
 
-	Field     string     `json:"field,omitempty" doc:"Where the input is wrong, such as lines[0].quantity."`
-	Name      string     `json:"name,omitempty" doc:"The SKU, balance or rule that caused a refusal, or the name of a script's refusal."`
-	Remaining *int64     `json:"remaining,omitempty" doc:"What is left, for sold_out, buyer_limit, insufficient_balance and over_refund."`
-	State     sale.State `json:"state,omitempty" doc:"The order's state, for wrong_state and refund_due."`
-	Value     *int64     `json:"value,omitempty" doc:"The counter's value, for out_of_bounds."`
+	Field     string      `json:"field,omitempty" doc:"Where the input is wrong, such as lines[0].quantity."`
+	Name      string      `json:"name,omitempty" doc:"The SKU, balance, limit or rule that caused a refusal, or the name of a script's refusal."`
+	Remaining *int64      `json:"remaining,omitempty" doc:"What is left, for sold_out, buyer_limit, insufficient_balance and over_refund."`
+	State     sale.State  `json:"state,omitempty" doc:"The order's state, for wrong_state and refund_due."`
+	Short     []sale.Line `json:"short,omitempty" doc:"For sold_out: every item that is short, with what is left of it."`
+	PaymentID string      `json:"payment_id,omitempty" doc:"The payment that the order has, for already_paid."`
+	Revision  int64       `json:"revision,omitempty" doc:"The order's revision, for stale_revision."`
+	Value     *int64      `json:"value,omitempty" doc:"The counter's value, for out_of_bounds."`
 
 	Reply      jsontext.Value `json:"reply,omitempty" doc:"What the script returned, for script_refused."`
 	RolledBack *bool          `json:"rolled_back,omitempty" doc:"Whether the keys are as they were, when a script has failed."`
@@ -83,6 +86,8 @@ func problemOf(err error) *problem {
 		p := coded(http.StatusUnprocessableEntity)
 		if item, ok := errors.AsType[*sale.ItemError](err); ok {
 			p.Field = fmt.Sprintf("items[%d]", item.Index)
+		} else if limit, ok := errors.AsType[*sale.LimitError](err); ok {
+			p.Field = fmt.Sprintf("limits[%d]", limit.Index)
 		}
 		return p
 	case errors.Is(err, context.DeadlineExceeded):
@@ -105,10 +110,14 @@ func withRefusal(p *problem, err error) *problem {
 	if errors.Is(err, sale.ErrRefundDue) {
 		p.State = sale.RefundDue
 	} else if refusal, ok := errors.AsType[*sale.RefusalError](err); ok {
-		p.Name, p.State = refusal.Name, refusal.State
+		p.Name, p.State, p.Short = refusal.Name, refusal.State, refusal.Short
 		switch p.Code {
 		case "sold_out", "buyer_limit", "insufficient_balance", "over_refund":
 			p.Remaining = &refusal.Remaining
+		case "already_paid":
+			p.Name, p.PaymentID = "", refusal.Name
+		case "stale_revision":
+			p.Revision = refusal.Remaining
 		}
 	}
 	return p

@@ -2,50 +2,13 @@ package httpapi
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/sale"
 )
 
-type saleSpec struct {
-	Name       string          `json:"name,omitempty" doc:"If given, it must be the path's."`
-	Items      []itemSpec      `json:"items"`
-	PerBuyer   int64           `json:"per_buyer,omitempty" doc:"The most units for one buyer, across all items."`
-	Hold       duration        `json:"hold,omitempty" example:"15m" doc:"How long an order awaits its confirm. With none it is sold at once."`
-	StartsAt   time.Time       `json:"starts_at,omitzero"`
-	EndsAt     time.Time       `json:"ends_at,omitzero"`
-	Durability sale.Durability `json:"durability,omitempty" enum:"committed,write-behind,redis-only" doc:"committed by default. Fixed when the sale is created."`
-	Shards     int             `json:"shards,omitempty" doc:"1 by default. Fixed when the sale is created."`
-	MaxBacklog int64           `json:"max_backlog,omitempty" doc:"Events of a shard that may await the ledger."`
-}
-
-type itemSpec struct {
-	SKU      string    `json:"sku"`
-	Stock    *int64    `json:"stock" nullable:"false" doc:"Restocks are added to this."`
-	PerBuyer int64     `json:"per_buyer,omitempty"`
-	StartsAt time.Time `json:"starts_at,omitzero"`
-	EndsAt   time.Time `json:"ends_at,omitzero"`
-}
-
-func (in *saleSpec) spec(name string) (sale.Spec, error) {
-	spec := sale.Spec{
-		Name: name, PerBuyer: in.PerBuyer, Hold: time.Duration(in.Hold), StartsAt: in.StartsAt, EndsAt: in.EndsAt,
-		Durability: in.Durability, Shards: in.Shards, MaxBacklog: in.MaxBacklog,
-	}
-	if in.Name != "" && in.Name != name {
-		return spec, badField("name", "is %.200q, but the path names %.200q", in.Name, name)
-	}
-	for i, item := range in.Items {
-		if item.Stock == nil {
-			return spec, badField(fmt.Sprintf("items[%d].stock", i), "is missing")
-		}
-		spec.Items = append(spec.Items, sale.ItemSpec{
-			SKU: item.SKU, Stock: *item.Stock, PerBuyer: item.PerBuyer, StartsAt: item.StartsAt, EndsAt: item.EndsAt,
-		})
-	}
-	return spec, nil
+type plan struct {
+	Changes []sale.Change `json:"changes"`
 }
 
 type saleNames struct {
@@ -57,7 +20,7 @@ type pauseState struct {
 }
 
 type deleteQuery struct {
-	Force bool `json:"force,omitempty" doc:"Delete even what the ledger does not have yet."`
+	Force bool `json:"force,omitempty" doc:"Delete even with open holds, or with events that the ledger or a hook lacks."`
 }
 
 type rebuildRequest struct {
@@ -81,8 +44,22 @@ func (s *Server) addSaleRoutes() {
 		return wire.SaleOf(current), err
 	})
 	handle(s, route{
+		pattern: "GET /v1/sales/{sale}/summary", name: "sale_summary", role: application,
+		summary: "Read a sale's rules and totals, without its items and limits",
+	}, func(ctx context.Context, name string, _ *nothing) (wire.Summary, error) {
+		current, err := s.sales.Summary(ctx, name)
+		return wire.SummaryOf(current), err
+	})
+	handle(s, route{
+		pattern: "GET /v1/sales/{sale}/spec", name: "get_spec", role: application,
+		summary: "Read a sale's spec, which can be edited and applied again",
+	}, func(ctx context.Context, name string, _ *nothing) (saleSpec, error) {
+		spec, err := s.sales.Spec(ctx, name)
+		return specOf(spec), err
+	})
+	handle(s, route{
 		pattern: "GET /v1/sales/{sale}/health", name: "sale_health", role: application,
-		summary: "Read how a sale stands with its ledger",
+		summary: "Read how a sale stands with its ledger and its hooks",
 	}, func(ctx context.Context, name string, _ *nothing) (wire.Health, error) {
 		health, err := s.sales.Health(ctx, name)
 		return wire.HealthOf(health), err
@@ -99,6 +76,17 @@ func (s *Server) addSaleRoutes() {
 		return wire.SaleOf(applied), err
 	})
 	handle(s, route{
+		pattern: "POST /v1/sales/{sale}/plan", name: "plan_sale", role: admin, maxBody: maxSaleBody,
+		summary: "A dry run: what applying this spec would change",
+	}, func(ctx context.Context, name string, in *saleSpec) (plan, error) {
+		spec, err := in.spec(name)
+		if err != nil {
+			return plan{}, err
+		}
+		changes, err := s.sales.Plan(ctx, spec)
+		return plan{Changes: changes}, err
+	})
+	handle(s, route{
 		pattern: "POST /v1/sales/{sale}/pause", name: "pause", role: admin, logged: true,
 		summary: "Refuse new orders. Confirms, cancels and refunds go on",
 	}, func(ctx context.Context, name string, _ *nothing) (pauseState, error) {
@@ -109,12 +97,6 @@ func (s *Server) addSaleRoutes() {
 		summary: "Take orders again",
 	}, func(ctx context.Context, name string, _ *nothing) (pauseState, error) {
 		return pauseState{Paused: false}, s.sales.Resume(ctx, name)
-	})
-	handle(s, route{
-		pattern: "POST /v1/sales/{sale}/restock", name: "restock", role: admin, logged: true,
-		summary: "Add to an item's stock, or take available units off sale",
-	}, func(ctx context.Context, name string, in *sale.Restock) (sale.Restocked, error) {
-		return s.sales.Restock(ctx, name, *in)
 	})
 	handle(s, route{
 		pattern: "POST /v1/sales/{sale}/audit", name: "audit", role: admin, timeout: jobTimeout,

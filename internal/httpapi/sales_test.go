@@ -97,6 +97,7 @@ func TestWindowAndLateConfirm(t *testing.T) {
 	in.expect("PUT /v1/sales/s", spec(`"hold":null`), 200, `{}`)
 	in.expect("POST /v1/sales/s/orders", phoneFor("bob"), 200, `{"state":"sold"}`)
 	in.expect("POST /v1/sales/s/orders/confirm", `{"buyer":"ann","id":"o1"}`, 409, `{"code":"refund_due","state":"refund_due"}`)
+	in.expect("POST /v1/sales/s/orders/repaid", `{"buyer":"ann","id":"o1"}`, 200, `{"state":"repaid"}`)
 }
 
 func TestAnyNameWorksInPathsAndQueries(t *testing.T) {
@@ -132,7 +133,7 @@ func TestALargeSaleAndTheLargestOrderFit(t *testing.T) {
 	in.expect("PUT /v1/sales/s", `{"durability":"redis-only","items":[`+strings.Join(items, ",")+`]}`, 200, `{}`)
 	in.expect("POST /v1/sales/s/orders", `{"buyer":"b","id":"i","lines":[`+strings.Join(lines[:100], ",")+`]}`, 200, `{"state":"sold"}`)
 	in.await("GET /v1/overview", "", 200, `{"sales":[{"units":{"stock":5000,"sold":100}}],"detail":{"more_items":4900}}`)
-	in.await("GET /v1/overview?sku=X4999", "", 200, `{"detail":{"more_items":0,"sale":{"items":[{"stock":1}]}}}`)
+	in.await("GET /v1/overview?sku="+strings.Repeat("x", 123)+"4999", "", 200, `{"detail":{"by_prefix":true,"more_items":0,"sale":{"items":[{"stock":1}]}}}`)
 	if got := in.send("GET /metrics", ""); strings.Contains(got.text, "sku=") {
 		t.Error("a catalogue's SKUs became labels")
 	}

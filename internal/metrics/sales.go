@@ -19,6 +19,10 @@ var (
 	backlogDesc    = describe("stockade_ledger_backlog_events", "Events that are not yet in the ledger.")
 	rebuildsDesc   = describe("stockade_sale_rebuilds_total", "Times that a shard was rebuilt from the ledger.")
 	rebuildingDesc = describe("stockade_sale_rebuilding", "1 while a shard is being rebuilt.")
+
+	hookLagDesc     = describe("stockade_hook_lag_seconds", "Age of the oldest event that a hook or webhook has yet to get.", "hook")
+	hookBehindDesc  = describe("stockade_hook_behind_entries", "Log entries that a hook or webhook has yet to get.", "hook")
+	hookFailingDesc = describe("stockade_hook_failing", "1 from a hook's or webhook's failure until it gets further.", "hook")
 )
 
 type saleCollector struct {
@@ -55,16 +59,19 @@ func (c saleCollector) Collect(out chan<- prometheus.Metric) {
 			gauge(backlogDesc, float64(health.Backlog), state.Name)
 			gauge(rebuildingDesc, oneIf(health.Rebuilding), state.Name)
 			counter(rebuildsDesc, health.Rebuilds, state.Name)
+			for _, hook := range health.Hooks {
+				gauge(hookLagDesc, hook.Lag.Seconds(), state.Name, hook.Name)
+				gauge(hookBehindDesc, float64(hook.Behind), state.Name, hook.Name)
+				gauge(hookFailingDesc, oneIf(hook.Failure != ""), state.Name, hook.Name)
+			}
 		}
 		if state.Sale == nil {
 			continue
 		}
 		gauge(pausedDesc, oneIf(state.Sale.Paused), state.Name)
-		units(saleUnitsDesc, Total(state.Sale.Items...), state.Name)
-		if len(state.Sale.Items) <= maxLabelledItems {
-			for _, item := range state.Sale.Items {
-				units(itemUnitsDesc, Total(item), state.Name, item.SKU)
-			}
+		units(saleUnitsDesc, UnitsOf(state.Sale.Totals), state.Name)
+		for _, item := range state.Sale.Items {
+			units(itemUnitsDesc, Units{Available: item.Available, Held: item.Held, Sold: item.Sold}, state.Name, item.SKU)
 		}
 	}
 }

@@ -28,13 +28,16 @@ type Survey struct {
 
 // SaleState is what could be read of one sale.
 type SaleState struct {
-	Name   string
-	Sale   *sale.Sale   // nil if it could not be read
-	Health *sale.Health // the same
-	Err    error
+	Name string
+	// Sale and Health are nil if they could not be read.
+	Sale   *sale.Sale
+	Health *sale.Health
+	// HasAllItems is false for a large sale, which has no Items here.
+	HasAllItems bool
+	Err         error
 }
 
-// Units adds up a sale's items.
+// Units are the counts of a sale or an item.
 type Units struct {
 	Stock     int64 `json:"stock"`
 	Available int64 `json:"available"`
@@ -42,15 +45,9 @@ type Units struct {
 	Sold      int64 `json:"sold"`
 }
 
-// Total returns the sum of the items' counts.
-func Total(items ...sale.Item) (total Units) {
-	for _, item := range items {
-		total.Stock += item.Stock
-		total.Available += item.Available
-		total.Held += item.Held
-		total.Sold += item.Sold
-	}
-	return total
+// UnitsOf returns those of a whole sale.
+func UnitsOf(totals sale.Totals) Units {
+	return Units{Stock: totals.Stock, Available: totals.Available, Held: totals.Held, Sold: totals.Sold}
 }
 
 // Survey reads every sale. Lag matters most while the ledger is down, and the
@@ -79,11 +76,7 @@ func (m *Metrics) Survey(ctx context.Context, sales *sale.Sales, previous Survey
 		return err
 	})
 	survey.each(ctx, func(ctx context.Context, state *SaleState) error {
-		current, err := sales.Get(ctx, state.Name)
-		if err == nil {
-			state.Sale = &current
-		}
-		return err
+		return state.readCounts(ctx, sales)
 	})
 	survey.Sales = slices.DeleteFunc(survey.Sales, func(state SaleState) bool {
 		deleted := errors.Is(state.Err, sale.ErrUnknownSale)
@@ -94,6 +87,30 @@ func (m *Metrics) Survey(ctx context.Context, sales *sale.Sales, previous Survey
 	})
 	survey.At = time.Now()
 	return survey
+}
+
+// readCounts costs no more for a sale of a million items than for one of a few hundred.
+func (state *SaleState) readCounts(ctx context.Context, sales *sale.Sales) error {
+	current, err := sales.Summary(ctx, state.Name)
+	if err != nil {
+		return err
+	}
+	state.Sale = &current
+	if current.Totals.Items > maxLabelledItems {
+		return nil
+	}
+	listed, more, err := ListedItems(ctx, sales, state.Name, "")
+	if err == nil && !more {
+		current.Items, state.HasAllItems = listed, true
+	}
+	return err
+}
+
+// ListedItems returns the listed ones of the first few hundred items that have a prefix, and whether more follow.
+func ListedItems(ctx context.Context, sales *sale.Sales, name, prefix string) (listed []sale.Item, more bool, err error) {
+	// Without Delisted, a page would read on past any number of them.
+	page, err := sales.Items(ctx, name, sale.ItemQuery{Prefix: prefix, Delisted: true, Page: sale.Page{Limit: 2 * maxLabelledItems}})
+	return slices.DeleteFunc(page.Items, func(item sale.Item) bool { return item.Delisted }), page.Next != "", err
 }
 
 func (s Survey) each(ctx context.Context, read func(context.Context, *SaleState) error) {

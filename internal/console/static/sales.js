@@ -2,7 +2,8 @@ import { drawChart, recordTaken } from './chart.js';
 import { $, element, number, setAlert, setBadge, setText, syncList, when } from './dom.js';
 
 /** @typedef {{stock: number, available: number, held: number, sold: number}} Units */
-/** @typedef {{backlog: number, lag_ms: number, rebuilds: number, rebuilding: boolean, trouble?: string}} Health */
+/** @typedef {{name: string, failure?: string, event_id?: string}} Hook */
+/** @typedef {{backlog: number, lag_ms: number, rebuilds: number, rebuilding: boolean, trouble?: string, hooks?: Hook[]}} Health */
 /** @typedef {{name: string, phase: string, units?: Units, health?: Health, trouble?: string}} Summary */
 
 const newBar = () => element('div', 'bar', element('i', 'sold'), element('i', 'held'));
@@ -14,9 +15,15 @@ function fillBar(within, units) {
   }
 }
 
+/** @param {Health | undefined} health @returns {string | undefined} */
+function failingHook(health) {
+  const hook = health?.hooks?.find(({ failure }) => failure);
+  return hook && `The hook ${hook.name} is failing${hook.event_id ? ` at the event ${hook.event_id}` : ''}: ${hook.failure}`;
+}
+
 /** @param {Summary} summary @returns {string | undefined} */
 const troubleOf = ({ health, trouble }) =>
-  health?.trouble ?? (health?.rebuilding ? 'The sale is being rebuilt from the ledger.' : trouble);
+  health?.trouble ?? (health?.rebuilding ? 'The sale is being rebuilt from the ledger.' : (trouble ?? failingHook(health)));
 
 /** @param {Summary[]} sales @param {string | undefined} chosen */
 export function showSales(sales, chosen) {
@@ -54,7 +61,16 @@ export function showSale(summary, detail, at) {
   const outcomes = Object.entries(detail.traffic.outcomes).map(([outcome, count]) => `${number(count)} ${outcome.replaceAll('_', ' ')}`);
   setText($('outcomes'), `Answered by this server: ${outcomes.join(' · ') || 'no orders yet'}`);
   showItems(detail.sale?.items ?? []);
-  setText($('more-items'), detail.more_items ? `${number(detail.more_items)} more: filter by SKU to see them.` : '');
+  setText($('more-items'), noteOnItems(detail));
+}
+
+/** @param {any} detail @returns {string} */
+function noteOnItems({ sale, more_items: more, by_prefix: byPrefix, trouble }) {
+  if (trouble) return trouble;
+  if (byPrefix) {
+    return `Showing ${number(sale.items.length)} of ${number(sale.totals.items)} items. To find others, type the start of a SKU, in its own case.`;
+  }
+  return more ? `${number(more)} more: filter by SKU to see them.` : '';
 }
 
 /** @param {any} sale @returns {string} */
