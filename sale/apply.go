@@ -32,6 +32,9 @@ func (s *Sales) Apply(ctx context.Context, spec Spec) (applied Sale, err error) 
 			if err := checkLayout(ctx, v, spec); err != nil {
 				return err
 			}
+			if err := syncWriteBehind(ctx, v); err != nil {
+				return err
+			}
 			if err := catalog.Apply(ctx, v, wanted, false); err != nil {
 				return publicError(err)
 			}
@@ -76,6 +79,15 @@ func checkLayout(ctx context.Context, v *shard.Sale, spec Spec) error {
 		return err
 	}
 	return fmt.Errorf("%w: sale %q has durability %s and shards %d, which cannot change", ErrCannotApply, v.Name, v.Durability, len(v.Shards))
+}
+
+// syncWriteBehind keeps the counts of a stale Redis out of the plan and the answer. Only a committed sale's reads notice one.
+func syncWriteBehind(ctx context.Context, v *shard.Sale) error {
+	if Durability(v.Durability) != WriteBehind {
+		return nil
+	}
+	v.Participate()
+	return v.EachShard(func(on *shard.Shard) error { return on.Replica.Sync(ctx) })
 }
 
 // create makes a sale without a ledger by applying it. Any other only gets its rows: its first use "rebuilds" its empty shards.
