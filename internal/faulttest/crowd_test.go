@@ -17,6 +17,8 @@ const (
 	unavailable = "unavailable"
 	unknown     = "outcome_unknown"
 
+	orderID = "the-cart"
+
 	callersPerSeller = 8
 	// thinkTime keeps a crowd from starving the tests that run beside it.
 	thinkTime = 5 * time.Millisecond
@@ -33,7 +35,7 @@ type told struct {
 func (t *told) newBuyer() string { return fmt.Sprint("buyer", t.buyers.Add(1)) }
 
 func request(buyer string, quantity int64) sale.Request {
-	return sale.Request{Buyer: buyer, ID: "cart", Lines: []sale.Line{{SKU: sku, Quantity: quantity}}}
+	return sale.Request{Buyer: buyer, ID: orderID, Lines: []sale.Line{{SKU: sku, Quantity: quantity}}}
 }
 
 // ask orders for a buyer and notes the answer. An outage settles no earlier doubt.

@@ -73,14 +73,15 @@ func TestCommitThatHangsIsSoonTriedAgain(t *testing.T) {
 
 func TestConnectionBreaksAfterCommit(t *testing.T) {
 	t.Parallel()
-	for statement, newDatabase := range map[string]func(sqltest.TB) string{"commit": sqltest.NewPostgres, "COMMIT": sqltest.NewMySQL} {
-		t.Run(statement, func(t *testing.T) {
+	for name, newDatabase := range map[string]func(sqltest.TB) string{"postgres": sqltest.NewPostgres, "mysql": sqltest.NewMySQL} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, redistest.Start(t).URL(), newDatabase(t), sale.Spec{})
 			seller, network := r.sellerBehindProxy()
 			crowd := r.crowd(seller)
 			for range 3 {
-				awaitSignal(t, network.DropReply(statement).Ran())
+				// The request that holds an order's rows also ends their transaction.
+				awaitSignal(t, network.DropReply(orderID).Ran())
 				awaitOrders(crowd)
 			}
 			r.finish()
@@ -132,7 +133,7 @@ func TestWriteBehindSellsUpToItsBacklogWhileTheDatabaseIsDown(t *testing.T) {
 			}
 
 			if c.killed {
-				seller.arm(inCommit)
+				seller.arm(beforeCommit)
 			}
 			if network.Heal(); c.killed {
 				seller.awaitTrapped()

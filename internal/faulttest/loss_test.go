@@ -3,6 +3,7 @@ package faulttest
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"testing"
 	"time"
 
@@ -134,7 +135,7 @@ func TestApplyingAgainAfterALossKeepsTheStock(t *testing.T) {
 						r.replaceOperator()
 					}
 					lose()
-					if got := r.apply(); got != want {
+					if got := r.apply(); !reflect.DeepEqual(got, want) {
 						t.Fatalf("applying again gave %+v, want %+v", got, want)
 					}
 				}

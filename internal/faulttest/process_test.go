@@ -22,7 +22,7 @@ func TestCopierKilledHalfway(t *testing.T) {
 	sqltest.Each(t, func(t *testing.T, dsn string) {
 		r := newRig(t, redistest.Start(t).URL(), dsn, sale.Spec{})
 		survivor := r.crowd(r.seller())
-		for _, at := range []Point{inCommit, afterCommit} {
+		for _, at := range []Point{beforeCommit, afterCommit} {
 			victim := r.seller()
 			victim.arm(at)
 			r.crowd(victim)
@@ -32,6 +32,35 @@ func TestCopierKilledHalfway(t *testing.T) {
 		}
 		r.finish()
 	})
+}
+
+func TestCopierKilledInsideItsTransaction(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		newDatabase func(sqltest.TB) string
+		waiters     string
+	}{
+		"postgres": {sqltest.NewPostgres, "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"},
+		"mysql":    {sqltest.NewMySQL, "SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'INSERT INTO stockade_items%'"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, redistest.Start(t).URL(), c.newDatabase(t), sale.Spec{})
+			r.replaceOperator()
+			// The commit takes the cursor's lock, and then stops at this one.
+			obstacle, err := r.db.Begin()
+			must(t, err)
+			_, err = obstacle.Exec("UPDATE stockade_items SET sold = sold")
+			must(t, err)
+			victim := r.seller()
+			r.crowd(victim)
+			r.awaitCount(c.waiters, 1)
+			victim.Kill()
+			must(t, obstacle.Rollback())
+			awaitOrders(r.crowd(r.seller()))
+			r.finish()
+		})
+	}
 }
 
 // halfRebuilt returns a seller that has stopped in the middle of a rebuild.
@@ -94,8 +123,7 @@ func TestTwoRebuildsAtOnce(t *testing.T) {
 	})
 }
 
-// The freeze's lease keeps everyone from rebuilding, so it must not be kept while waiting for that.
-func TestDeleteGivesWayWhenRedisLosesTheFrozenSale(t *testing.T) {
+func TestDeleteEndsWhenRedisLosesTheFrozenSale(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	rdb := server.Client()
@@ -103,7 +131,7 @@ func TestDeleteGivesWayWhenRedisLosesTheFrozenSale(t *testing.T) {
 	r.sell(20)
 	var once sync.Once
 	operator, _ := r.operator(&Traps{always: func(at Point) {
-		if at == afterLease {
+		if at == beforeDelete {
 			once.Do(func() { rdb.FlushAll(r.ctx) })
 		}
 	}})

@@ -172,6 +172,17 @@ func (r *rig) count(query string) (n int64) {
 	return n
 }
 
+// awaitCount returns when a query counts at least so many.
+func (r *rig) awaitCount(query string, want int64) {
+	r.t.Helper()
+	eventually(r.t, func() error {
+		if got := r.count(query); got < want {
+			return fmt.Errorf("%s gives %d, want %d", query, got, want)
+		}
+		return nil
+	})
+}
+
 func (r *rig) epochs() int64 { return r.count("SELECT SUM(epoch) FROM stockade_cursors") }
 
 func shardKeys(t *testing.T, rdb *redis.Client) []string {

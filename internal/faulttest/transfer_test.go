@@ -10,6 +10,9 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
+// The two steps of a transfer, as MessagePack strings. Their first byte keeps them from matching a script's source.
+const send, receive = "\xa4send", "\xa7receive"
+
 // buyerOn returns a new buyer of one of two shards. All stock starts on shard 0.
 func (r *rig) buyerOn(shard uint32) string {
 	for {
@@ -49,8 +52,6 @@ func stopInTransfer(t *testing.T, durability sale.Durability, stop func(*rediste
 
 func TestFaultInMidTransferNeitherMakesNorLosesAUnit(t *testing.T) {
 	t.Parallel()
-	// The line ends keep these from matching a script's source.
-	const send, receive = "\r\nsend\r\n", "\r\nreceive\r\n"
 	steps := []struct {
 		name string
 		stop func(*redistest.Proxy) *redistest.Fault
@@ -91,7 +92,7 @@ func TestAcceptingALossInMidTransferMakesNoUnit(t *testing.T) {
 	r := newRig(t, server.URL(), dsn, sale.Spec{Items: stockOf(20), Shards: 2})
 	restore := sqltest.Backup(t, dsn)
 	network := redistest.StartProxy(t, server.Addr)
-	credit := network.HoldRequest("\r\nreceive\r\n")
+	credit := network.HoldRequest(receive)
 	seller, buyer, answered := r.sellerOn(network.URL()), r.buyerOn(1), make(chan struct{})
 	go func() {
 		defer close(answered)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,11 +18,11 @@ type Point string
 
 const (
 	beforeCursor Point = "before reading or locking the cursor"
-	inCommit     Point = "inside a commit's transaction"
+	beforeCommit Point = "with entries in hand, before their commit"
 	afterCommit  Point = "after a commit"
 	commitReply  Point = "a commit's reply, which is then lost"
 	inRebuild    Point = "between two pages of a rebuild"
-	afterLease   Point = "after taking or renewing a lease"
+	beforeDelete Point = "with the sale frozen, before it is marked as deleted"
 )
 
 // Traps stops a process at a Point. Its methods have the form that net/rpc needs.
@@ -83,10 +84,7 @@ func (t *Traps) pass(at Point) bool {
 	return caught
 }
 
-type (
-	store   = journal.Store[sale.Order, sale.Event]
-	changes = journal.Changes[sale.Order, sale.Event]
-)
+type store = journal.Store[sale.Event]
 
 type trappedLedger struct {
 	store
@@ -95,43 +93,34 @@ type trappedLedger struct {
 
 func (l trappedLedger) Journal() store { return l }
 
-func (l trappedLedger) Cursor(ctx context.Context, shard journal.Shard) (journal.Cursor, error) {
+func (l trappedLedger) Cursors(ctx context.Context, shards []journal.Shard) ([]journal.Cursor, error) {
 	l.traps.pass(beforeCursor)
-	return l.store.Cursor(ctx, shard)
+	return l.store.Cursors(ctx, shards)
 }
 
-func (l trappedLedger) Commit(ctx context.Context, shard journal.Shard, plan func(journal.Cursor) (*changes, error)) (journal.Cursor, error) {
+func (l trappedLedger) Commit(ctx context.Context, commits []journal.Commit) ([]journal.Committed, error) {
 	l.traps.pass(beforeCursor)
 	if l.traps.commit != nil {
 		l.traps.commit(ctx)
 	}
-	wrote := false
-	cursor, err := l.store.Commit(ctx, shard, func(at journal.Cursor) (*changes, error) {
-		planned, err := plan(at)
-		if wrote = planned != nil; wrote {
-			l.traps.pass(inCommit)
-		}
-		return planned, err
-	})
-	if err == nil && wrote {
+	l.traps.pass(beforeCommit)
+	results, err := l.store.Commit(ctx, commits)
+	if slices.ContainsFunc(results, func(result journal.Committed) bool { return result.Done }) {
 		if l.traps.pass(afterCommit); l.traps.pass(commitReply) {
-			return journal.Cursor{}, errors.New("the connection broke")
+			return nil, errors.New("the connection broke")
 		}
 	}
-	return cursor, err
+	return results, err
 }
 
-func (l trappedLedger) Orders(ctx context.Context, shard journal.Shard, after int64, limit int) ([]sale.Order, int64, error) {
-	if after > 0 {
+func (l trappedLedger) Orders(ctx context.Context, shard journal.Shard, query journal.OrderQuery) ([]journal.Order, int64, error) {
+	if query.After > 0 {
 		l.traps.pass(inRebuild)
 	}
-	return l.store.Orders(ctx, shard, after, limit)
+	return l.store.Orders(ctx, shard, query)
 }
 
-func (l trappedLedger) Renew(ctx context.Context, shard journal.Shard, epoch int64, lease time.Duration) error {
-	err := l.store.Renew(ctx, shard, epoch, lease)
-	if err == nil && lease > 0 {
-		l.traps.pass(afterLease)
-	}
-	return err
+func (l trappedLedger) Delete(ctx context.Context, sale int64, seqs []int64) error {
+	l.traps.pass(beforeDelete)
+	return l.store.Delete(ctx, sale, seqs)
 }
