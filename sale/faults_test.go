@@ -11,6 +11,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/sale"
+	"github.com/stockade-go/stockade/sale/internal/codec"
 )
 
 // proxiedShop has sold one phone, so its script is loaded.
@@ -96,8 +97,8 @@ func TestTroubleWithRedisIsNeverARefusal(t *testing.T) {
 	s.wantCounts(5, 0, 0)
 	is(t, s.rdb.ConfigSet(ctx, "maxmemory", "0").Err(), nil)
 
-	is(t, s.rdb.HSet(ctx, s.key(), "\ti:phone", "?").Err(), nil)
-	if err := errOf(s.buy("u", "1", 1)); err == nil || !strings.Contains(err.Error(), "sale/lua/items.lua:") {
+	is(t, s.rdb.HSet(ctx, s.key(), codec.PrefixItem+"phone", "?").Err(), nil)
+	if err := errOf(s.buy("u", "1", 1)); err == nil || !strings.Contains(err.Error(), "sale/lua/model/items.lua:") {
 		t.Errorf("got %v, want an error that names the file and line", err)
 	}
 
@@ -129,8 +130,8 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	s := sharedShop(t, redisOnly)
 	s.apply(phones(5, 0, 0))
-	is(t, s.rdb.HSet(ctx, s.key(), "\tsale", "2,redis-only,1,0,,0").Err(), nil)
-	if _, err := s.buy("u", "1", 1); err == nil || !strings.Contains(err.Error(), `stored in format "2"`) {
+	is(t, s.rdb.HSet(ctx, s.key(), "\tsale", "3,redis-only,1,0,,0").Err(), nil)
+	if _, err := s.buy("u", "1", 1); err == nil || !strings.Contains(err.Error(), `stored in format "3"`) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,7 +42,7 @@ func TestFunctionsShareStateWithGo(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *shop) {
 		s.loadFunctions()
 		equal(t, s.fcall("order", "u", "1", "item", "phone", 1), "unavailable Redis has no such sale; check the key, or wait for its rebuild")
-		is(t, s.rdb.HSet(ctx, s.key(), "\tsale", "2,redis-only").Err(), nil)
+		is(t, s.rdb.HSet(ctx, s.key(), "\tsale", "3,redis-only").Err(), nil)
 		equal(t, strings.HasPrefix(s.fcall("confirm", "u", "1"), "unavailable the sale is in a newer format"), true)
 		is(t, s.rdb.Del(ctx, s.key()).Err(), nil)
 		s.nowMS.Store(time.Now().UnixMilli())
@@ -66,11 +67,13 @@ func TestFunctionsShareStateWithGo(t *testing.T) {
 			{"ok cancelled 0 0", "cancel", "u", "3"},
 			{"cancelled", "order", "u", "3", "item", "Zz", 1},
 			{"over_refund phone 2", "refund", "u", "1", "r", 1, "item", "phone", 3},
-			{"ok refunded 0 0", "refund", "u", "1", "r", 1},
+			{"invalid the refund names nothing; to refund all that remains, end it with all", "refund", "u", "1", "r", 1},
+			{"invalid terms are triples of item, debit or credit, a name and a number", "refund", "u", "1", "r", 1, "all", "item", "phone", 1},
+			{"ok refunded 0 0", "refund", "u", "1", "r", 1, "all"},
 			{"invalid the id is empty", "confirm", "u"},
 			{"invalid the buyer is not valid UTF-8", "cancel", "\xed\xa0\x80", "1"},
 			{"invalid the buyer contains a control character", "cancel", "\trules", "1"},
-			{"invalid the order has no lines", "order", "u", "2"},
+			{"invalid the order has no lines, debits or credits", "order", "u", "2"},
 			{"invalid restock must be 0 or 1", "refund", "u", "1", "r"},
 		} {
 			equal(t, s.fcall(step[1].(string), step[2:]...), step[0].(string))
@@ -95,10 +98,13 @@ func TestFunctionsShareStateWithGo(t *testing.T) {
 
 // runFunction is run for the commands that have a function.
 func (s *shop) runFunction(c command) verdict {
-	req := c.terms.request(buyerNames[c.buyer], fmt.Sprint("o", c.id))
+	req := c.request()
 	args := []any{req.Buyer, req.ID}
 	if c.kind == "refund" {
 		args = append(args, c.subID%2, c.restock)
+	}
+	if c.kind == "refund" && c.terms == (terms{}) {
+		args = append(args, "all")
 	}
 	for _, line := range req.Lines {
 		args = append(args, "item", line.SKU, line.Quantity)
@@ -111,11 +117,11 @@ func (s *shop) runFunction(c command) verdict {
 	}
 	reply := must(s.rdb.FCall(ctx, "stockade_v1_sale_"+c.kind, []string{s.key()}, args...).Slice())(s.t)
 	if reply[0] == "ok" {
-		return verdict{state: sale.State(reply[1].(string)), replayed: reply[2] == int64(1)}
+		return verdict{order: visibleOrder{state: sale.State(reply[1].(string))}, replayed: reply[2] == int64(1)}
 	}
 	v := verdict{code: reply[0].(string)}
-	if len(reply) == 3 {
-		v.name, v.remaining = reply[1].(string), reply[2].(int64)
+	if namesItsFault(v.code) {
+		v.addFault(v.code, reply[1].(string), reply[2].(int64))
 	}
 	return v
 }
@@ -130,22 +136,34 @@ func TestFunctionsFollowTheModelAcrossSales(t *testing.T) {
 		s := newShop(t, rdb, prefix, []layout{redisOnly, {sale.WriteBehind, 1}}[i%2])
 		s.name, shops[i] = fmt.Sprint("sale ", i), s
 		s.nowMS.Store(time.Now().UnixMilli())
-		models[i].spec = randomSpec(random)
-		models[i].spec.hold *= 36_000 // functions see the real clock
-		s.apply(models[i].spec.spec())
+		// Functions see the real clock, so no hold and no calendar period may end.
+		models[i] = newReference(random, false)
+		models[i].spec.hold, models[i].spec.maxHold = 0, 0
+		for limit := range models[i].spec.limits {
+			models[i].spec.limits[limit].calendar = ""
+		}
+		models[i].now = s.nowMS.Load() - startMS
+		must(s.Apply(ctx, s.specOf(models[i].spec)))(t)
 	}
 	shops[0].loadFunctions()
+	kinds := append([]string{"restock", "set", "count"}, buyersKinds...)
 	for step := range 1500 {
-		i, c := random.IntN(len(shops)), randomCommand(random, orderKinds)
-		run := shops[i].runFunction
-		switch {
-		case c.kind == "cancel" && models[i].orders[c.buyer][c.id].state == "":
+		i := random.IntN(len(shops))
+		c := randomCommand(random, kinds, &models[i])
+		if c.kind == "cancel" && models[i].orders[c.buyer][c.id].state == "" {
 			continue
-		case c.kind == "grant", c.kind == "lookup", c.kind == "restock":
-			run = shops[i].run
 		}
-		if got, want := run(c), models[i].run(c); got != want {
-			t.Fatalf("step %d in sale %d: %+v\ngot  %+v\nwant %+v", step, i, c, got, want)
+		if c.kind == "order" && c.options.hold > 0 {
+			c.options.hold = 30 * hourMS
+		} else if random.IntN(2) == 0 {
+			c.options, c.payment = options{}, ""
+		}
+		want, run := models[i].run(c), shops[i].run
+		if slices.Contains([]string{"order", "confirm", "cancel", "refund"}, c.kind) && c.options == (options{}) && c.payment == "" {
+			want.order, run = visibleOrder{state: want.order.state}, shops[i].runFunction
+		}
+		if got := run(c); !want.allows(got) {
+			t.Fatalf("step %d in sale %d: %s\ngot  %+v\nwant %+v", step, i, shops[i].describe(c), got, want)
 		}
 	}
 	for i, s := range shops {
@@ -169,8 +187,8 @@ func TestFunctionsSweepInEveryCallAndForgetAFailedOne(t *testing.T) {
 	s.apply(phones(2, 0, time.Minute))
 	must(s.buy("overdue", "1", 1))(t)
 	must(s.buy("broken", "1", 1))(t)
-	is(t, s.rdb.HSet(ctx, s.key(), "broken", "half a record").Err(), nil)
-	equal(t, strings.Contains(s.fcall("order", "u", "1", "item", "phone", 1), "attempt to"), true)
+	is(t, s.rdb.HSet(ctx, s.key(), "broken", "half").Err(), nil)
+	equal(t, strings.Contains(s.fcall("order", "u", "1", "item", "phone", 1), "data string too short"), true)
 	s.name = "next"
 	s.apply(phones(5, 0, 0))
 	equal(t, s.fcall("order", "u", "1", "item", "phone", 1), "ok sold 0 0 phone 4")

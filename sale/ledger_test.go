@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,11 +14,13 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/journal"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/sqltest"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/sqlite"
 	"github.com/stockade-go/stockade/sale"
+	"github.com/stockade-go/stockade/sale/internal/codec"
 )
 
 func kindsOf(events []sale.Event) string {
@@ -82,8 +83,6 @@ func TestHookGetsEveryEventOnceWhoeverCommits(t *testing.T) {
 	db := sqltest.Open(t, plain.dsn)
 	must(db.ExecContext(ctx, "CREATE TABLE mine (id TEXT PRIMARY KEY)"))(t)
 	var failing atomic.Bool
-	failed := make(chan struct{})
-	signal := sync.OnceFunc(func() { close(failed) })
 	hooked := plain.open(ledger.Config{OnCommit: func(ctx context.Context, tx *sql.Tx, events []sale.Event) error {
 		for _, event := range events {
 			if _, err := tx.ExecContext(ctx, "INSERT INTO mine VALUES (?)", event.ID); err != nil {
@@ -91,7 +90,6 @@ func TestHookGetsEveryEventOnceWhoeverCommits(t *testing.T) {
 			}
 		}
 		if failing.Load() {
-			signal()
 			return errors.New("my table is locked")
 		}
 		return nil
@@ -100,23 +98,21 @@ func TestHookGetsEveryEventOnceWhoeverCommits(t *testing.T) {
 	equal(t, crowd(400, func(i int) error { return errOf([]*shop{plain, hooked}[i%2].buy(fmt.Sprint(i), "1", 1)) }), map[string]int{"": 400})
 
 	failing.Store(true)
-	answer := make(chan error)
-	go func() { answer <- errOf(hooked.buy("late", "1", 1)) }()
-	<-failed
-	for {
-		if err := must(hooked.Health(ctx, hooked.name))(t).Err; err != nil && strings.Contains(err.Error(), "my table is locked") {
-			break
-		}
+	must(hooked.buy("late", "1", 1))(t)
+	hookHealth := func() sale.HookHealth {
+		return append(must(plain.Health(ctx, plain.name))(t).Hooks, sale.HookHealth{})[0]
 	}
+	eventually(t, "any process sees the failure", func() bool { return strings.Contains(hookHealth().Failure, "my table is locked") })
 	failing.Store(false)
-	is(t, <-answer, nil)
+	must(hooked.Restock(ctx, hooked.name, sale.Restock{ID: "r", SKU: "phone", Quantity: 1}))(t)
+	eventually(t, "the hook catches up", func() bool { return hookHealth() == sale.HookHealth{Name: "default"} })
 
-	hooked.wantCounts(599, 0, 401)
+	hooked.wantCounts(600, 0, 401)
 	is(t, hooked.client.Close(ctx), nil)
 	events, _ := plain.feed("", 37)
 	var rows int
 	is(t, db.QueryRowContext(ctx, "SELECT count(*) FROM mine").Scan(&rows), nil)
-	equal(t, [2]int{rows, len(events)}, [2]int{402, 402})
+	equal(t, [2]int{rows, len(events)}, [2]int{403, 403})
 }
 
 // The process that was told "unknown" need not be the one that asks again.
@@ -228,6 +224,7 @@ func TestDeleteInAnOutageIsNoRefusal(t *testing.T) {
 	t.Cleanup(func() { _ = db.Close() })
 	hasty := must(sale.New(newClient(t, s.rdb, stockade.Config{Prefix: s.prefix, Timeout: 2 * time.Second}), sale.Config{Ledger: db, Passive: true}))(t)
 	must(hasty.Health(ctx, s.name))(t)
+	is(t, s.client.Close(ctx), nil)
 	server.Kill()
 	is(t, hasty.Delete(ctx, s.name, sale.DeleteOptions{}), stockade.ErrUnavailable)
 }
@@ -237,9 +234,13 @@ func TestDamagedEntryHaltsUntilItsLossIsAccepted(t *testing.T) {
 	s := sharedShop(t, layout{sale.WriteBehind, 1})
 	s.apply(phones(5, 0, 0))
 	is(t, s.client.Close(ctx), nil)
-	is(t, s.rdb.HSet(ctx, s.key(), "\thead", "2,0,0,0", "\tl:2", "abc,1\n1\nu\n?").Err(), nil)
+	head := []byte(s.rdb.HGet(ctx, s.key(), codec.FieldHead).Val())
+	head[0]++ // the sequence number
+	entry := strings.Repeat("f", 40) + "\x02\x00\x00\x00\x00\x00" + codec.EncodeBody(startMS, nil)
+	is(t, s.rdb.HSet(ctx, s.key(), codec.FieldHead, head, fmt.Sprint("\tl:", head[0]), entry).Err(), nil)
 
 	s = s.open(ledgerDefaults)
+	is(t, s.Load(ctx), sale.ErrHalted)
 	is(t, errOf(s.Orders(ctx, s.name, sale.Page{})), sale.ErrHalted)
 	is(t, errOf(s.buy("u", "1", 1)), sale.ErrHalted)
 	is(t, errOf(s.Rebuild(ctx, s.name, sale.RebuildOptions{})), sale.ErrUncopied)
@@ -249,18 +250,27 @@ func TestDamagedEntryHaltsUntilItsLossIsAccepted(t *testing.T) {
 
 func TestAuditFindsDamage(t *testing.T) {
 	t.Parallel()
+	phone := func(sold int64) []any {
+		item := codec.Item{Counts: journal.Counts{Available: 4, Sold: sold}, Listed: true, Declared: 5}
+		return []any{"HSET", codec.PrefixItem + "phone", codec.EncodeItem(item)}
+	}
+	order := func(buyer, state string) []any {
+		return []any{"HSET", buyer, must(codec.EncodeOrder(&journal.Order{
+			OrderKey: journal.OrderKey{ID: "1"}, State: state, Revision: 1, CreatedMS: startMS, Lines: []journal.Line{{SKU: "phone", Quantity: 1}},
+		}))(t)}
+	}
 	for _, damage := range []struct {
 		layout  layout
 		command []any
 		want    string
 	}{
 		{redisOnly, []any{"HDEL", "u1"}, "its orders add up to 0 and 1"},
-		{redisOnly, []any{"HSET", "\ti:phone", "4,0,2,1,0,0,0,5,0"}, "stock is 5, but 4 are available"},
+		{redisOnly, phone(2), "stock is 5, but 4 are available"},
 		{committed, []any{"HDEL", "u1"}, `order "1" of buyer "u1": Redis has nothing`},
-		{committed, []any{"HSET", "u1", "c2,1800000000000,0\t1:iphone\t\t1"}, "Redis has cancelled"},
-		{committed, []any{"HSET", "u9", "s1,1800000000000,0\t1:iphone\t\t1"}, "the ledger has nothing"},
-		{committed, []any{"HSET", "\ti:phone", "4,0,1,1,0,0,0,5,0"}, `item "phone": Redis has`},
-		{committed, []any{"HSET", "\tb:u1", "8:bwallet"}, "Redis has 8; the ledger has 9"},
+		{committed, order("u1", "cancelled"), "Redis has cancelled"},
+		{committed, order("u9", "sold"), "the ledger has nothing"},
+		{committed, phone(1), `item "phone": Redis has`},
+		{committed, []any{"HSET", codec.PrefixBalances + "u1", codec.AppendTally(nil, codec.KindBalance, "wallet", 8)}, "Redis has 8; the ledger has 9"},
 	} {
 		s := sharedShop(t, damage.layout)
 		s.apply(phones(5, 0, 0))
@@ -384,10 +394,13 @@ func TestAToolOnTheWrongRedisLeavesAWriteBehindSaleAlone(t *testing.T) {
 	moved := *s
 	moved.rdb = wrong
 	there := moved.open(ledgerDefaults)
-	equal(t, must(there.Rebuild(ctx, s.name, sale.RebuildOptions{}))(t).Orders, 1)
+	is(t, errOf(there.Rebuild(ctx, s.name, sale.RebuildOptions{})), sale.ErrWrongRedis)
+	is(t, there.Move(ctx, sale.MoveOptions{}), nil)
 	must(there.Restock(ctx, s.name, sale.Restock{ID: "r", SKU: "phone", Quantity: 5}))(t)
 	is(t, there.client.Close(ctx), nil)
-	s.open(ledgerDefaults).wantCounts(8, 0, 1) // the first audit of the fenced copy has the ledger's counts
+	back := s.open(ledgerDefaults)
+	is(t, back.Move(ctx, sale.MoveOptions{}), nil)
+	back.wantCounts(8, 0, 1) // the first audit of the fenced copy has the ledger's counts
 }
 
 func TestAnAcknowledgedOrderIsNeverReportedAsBacklog(t *testing.T) {

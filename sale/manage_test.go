@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/sale"
+	"github.com/stockade-go/stockade/sale/internal/codec"
 )
 
 func TestApplyAgainKeepsOrdersRestocksAndPause(t *testing.T) {
@@ -201,13 +203,15 @@ func TestBackgroundWorkExpiresHolds(t *testing.T) {
 	s.apply(phones(1, 0, time.Millisecond))
 	must(s.buy("u", "1", 1))(t)
 
-	swept := make(chan struct{}, 1)
+	swept := make(chan struct{})
+	signal := sync.OnceFunc(func() { close(swept) })
 	idle := newClient(t, rdb, stockade.Config{Prefix: prefix, OnBatch: func(op string, _ int, _ time.Duration, _ error) {
 		if op == "sale.manage" {
-			swept <- struct{}{}
+			signal()
 		}
 	}})
 	must(sale.New(idle, sale.Config{}))(t)
 	<-swept
-	equal(t, s.rdb.HGet(ctx, s.key(), "u").Val()[:2], "e2")
+	stored := must(codec.DecodeOrder("u", s.rdb.HGet(ctx, s.key(), "u").Val()))(t)
+	equal(t, [2]any{stored.State, stored.Revision}, [2]any{codec.Expired, int64(2)})
 }

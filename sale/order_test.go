@@ -99,7 +99,7 @@ func TestOrderAnswers(t *testing.T) {
 		must(s.Restock(ctx, s.name, sale.Restock{ID: "r", SKU: "case", Quantity: 9}))(t)
 		_, err := s.Order(ctx, s.name, sale.Request{Buyer: "u", ID: "2", Lines: lines})
 		refusal, _ := errors.AsType[*sale.RefusalError](err)
-		equal(t, refusal, &sale.RefusalError{Reason: sale.ErrSoldOut, Name: "phone"})
+		equal(t, refusal, &sale.RefusalError{Reason: sale.ErrSoldOut, Name: "phone", Short: []sale.Line{{SKU: "phone"}}})
 		equal(t, must(s.Get(ctx, s.name))(t).Items[1].Available, 9)
 	})
 }
@@ -187,6 +187,6 @@ func TestShardsSpreadOverThePrimaries(t *testing.T) {
 	cluster := redistest.StartCluster(t, 3, 0)
 	newShop(t, cluster.Client(), "p:", layout{sale.Committed, 6}).apply(phones(1, 0, 0))
 	for _, primary := range cluster.Primaries() {
-		equal(t, primary.Client().DBSize(ctx).Val(), 2)
+		equal(t, len(primary.Client().Keys(ctx, "p:sale:*").Val()), 2)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testproc"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/sqlite"
 	"github.com/stockade-go/stockade/sale"
@@ -150,11 +151,16 @@ func (s *shop) key() string { return s.prefix + "sale:{" + s.name + "}" }
 // wantCounts checks the first item's available, held and sold units, and audits the sale.
 func (s *shop) wantCounts(available, held, sold int64) {
 	s.t.Helper()
-	audit := must(s.Audit(ctx, s.name, sale.AuditOptions{}))(s.t)
-	item := audit.Items[0]
+	item := s.wantSound().Items[0]
 	equal(s.t, [3]int64{item.Available, item.Held, item.Sold}, [3]int64{available, held, sold})
+}
+
+func (s *shop) wantSound() sale.Audit {
+	s.t.Helper()
+	audit := must(s.Audit(ctx, s.name, sale.AuditOptions{}))(s.t)
 	equal(s.t, audit.Mismatches, []string{})
 	equal(s.t, audit.Recounted, true)
+	return audit
 }
 
 // crowd runs count calls at once, and counts their errors' codes; "" is success.
@@ -176,6 +182,16 @@ func crowd(count int, call func(i int) error) map[string]int {
 	}
 	group.Wait()
 	return codes
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	is(t, testproc.Poll(ctx, func() error {
+		if holds() {
+			return nil
+		}
+		return errors.New("waited in vain until " + what)
+	}), nil)
 }
 
 type failer interface {

@@ -41,3 +41,17 @@ func TestAShardedSaleIsSoldOutWhileOtherHoldsKeepExpiring(t *testing.T) {
 		t.Errorf("the answer took %d script calls, until no hold was left to expire", calls)
 	}
 }
+
+func TestARequestSentTwiceAtOnceForTheLastUnitIsNeverSoldOut(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, layout{sale.Committed, 3})
+	processes := []*shop{s, s.open(ledgerDefaults)}
+	for round := range 20 {
+		s.apply(phones(int64(round+1), 0, 0))
+		codes := crowd(16, func(i int) error {
+			time.Sleep(time.Duration(i) * 200 * time.Microsecond) // spreads them over the transfer
+			return errOf(processes[i%2].buy(fmt.Sprint("u", round), "cart", 1))
+		})
+		equal(t, codes, map[string]int{"": 16})
+	}
+}
