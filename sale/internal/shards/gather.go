@@ -21,14 +21,14 @@ func WithStock(ctx context.Context, s *shard.Shard, ans shard.Answer, again func
 			return ans, err
 		}
 		short, err := gather(ctx, s, codec.DecodeSoldOut(ans.Refusal()))
-		if len(short) > 0 {
-			return ans.Refuse(codec.EncodeSoldOut(short)), nil
-		}
 		if err == nil {
+			// Even if the sale lacks them: the units may have gone to a repeat of this very request, which makes it a replay.
 			ans, err = again()
 		}
 		if err != nil {
 			return ans, err
+		} else if len(short) > 0 && ans.SoldOut() {
+			return ans.Refuse(codec.EncodeSoldOut(short)), nil
 		}
 	}
 	return ans, nil
