@@ -45,7 +45,7 @@ function limits.refusal(purchase, charges)
     else
       used = usage.used(counters, limit, period_of(limit, shard.now))
     end
-    local kept = freed(purchase, limit, counter)
+    local kept = math.min(freed(purchase, limit, counter), used) -- what it took in an earlier period frees nothing
     local remaining = limit.max - used + kept
     if charge.units > remaining and charge.units > kept then
       refusal = refusal or string.format('buyer_limit\t%s\t%d', limit.name, math.max(remaining, 0))
