@@ -81,7 +81,8 @@ func gather(ctx context.Context, s *shard.Shard, wanted []codec.Shortage) (short
 	}
 	for _, w := range wanted {
 		if available, known := r.available[w.SKU]; known && available < w.Needed {
-			short = append(short, codec.Shortage{SKU: w.SKU, Left: max(available, 0), Needed: w.Needed})
+			w.Left = max(available, 0) + w.Kept
+			short = append(short, w)
 		}
 	}
 	return short, problem.Aside(r.err) // Whatever became of a transfer, the caller's request has not happened.

@@ -26,7 +26,7 @@ function rules.inspect(terms)
   terms.closed = rules.closed(terms.extras)
 end
 
--- Returns 'sold_out' with the SKU, what is left and what is needed of each item that
+-- Returns 'sold_out' with the SKU, what is left, needed and kept of each item that
 -- is short; and whether overdue holds might cover them all. The units in kept, by
 -- field, are those of a hold that these lines would replace.
 local function sold_out(lines, short, kept)
@@ -36,7 +36,8 @@ local function sold_out(lines, short, kept)
     local item, own = shard.items[field], kept and kept[field] or 0
     local available = (item.available < 0 or (short and short[field])) and 0 or item.available
     if lines[i] > available + own then
-      refusal = string.format('%s\t%s\t%d\t%d', refusal or 'sold_out', string.sub(field, 2), available + own, lines[i] - own)
+      local sku, left, needed = string.sub(field, 2), available + own, lines[i] - own
+      refusal = string.format('%s\t%s\t%d\t%d\t%d', refusal or 'sold_out', sku, left, needed, own)
       holds_may_help = holds_may_help and item.available + item.held >= lines[i]
     end
   end

@@ -94,7 +94,7 @@ function steps.item(field, value, change)
   end
   if catalog.state().is_home then
     if declared < new.declared and item.available < new.declared - declared then
-      change.short = string.format('%s\t%s\t%d\t%d', change.short or 'sold_out', string.sub(field, 2), math.max(item.available, 0), new.declared - declared)
+      change.short = string.format('%s\t%s\t%d\t%d\t0', change.short or 'sold_out', string.sub(field, 2), math.max(item.available, 0), new.declared - declared)
     end
     new.declared = declared
     change.users[#change.users + 1] = used ~= '' and field or nil
@@ -119,7 +119,7 @@ function steps.short(field, flag)
   local new = settings.of(item)
   new.short = flag == '\1'
   if catalog.state().is_home and not new.short and item.available < 0 then
-    return 'sold_out\t' .. string.sub(field, 2) .. '\t0\t0'
+    return 'sold_out\t' .. string.sub(field, 2) .. '\t0\t0\t0'
   end
   return catalog.resettle(field, item, new)
 end

@@ -38,7 +38,7 @@ function stock.restock(id, sku, quantity)
   local lacks_units = quantity < 0 and item.available < -quantity
   refusal = refusal
     or (item.record == '' and 'unknown_item\t' .. sku)
-    or (lacks_units and string.format('sold_out\t%s\t%d\t%d', sku, math.max(item.available, 0), -quantity))
+    or (lacks_units and string.format('sold_out\t%s\t%d\t%d\t0', sku, math.max(item.available, 0), -quantity))
     or catalog.resettle('\1' .. sku, item, new)
   if refusal then
     return REFUSED, refusal
