@@ -77,7 +77,7 @@ func (s *Sales) order(ctx context.Context, sale string, req *Request, order *Ord
 		}
 	}
 	for i, line := range t.lines {
-		lines[count+i] = Line{SKU: line.SKU, Quantity: max(values.Int(), 0)}
+		lines[count+i] = Line{SKU: line.SKU, Quantity: max(values.Int()+int64(ans.Later)*line.Quantity, 0)}
 		order.Left = lines[count:]
 	}
 	return err
@@ -88,7 +88,7 @@ func (s *Sales) do(ctx context.Context, sale string, req *shard.Request, weight 
 	err = s.with(ctx, sale, func(v *shard.Sale) (err error) {
 		on := v.ShardOf(req.Buyer)
 		if len(v.Shards) == 1 {
-			ans, err = on.Do(ctx, *req, weight)
+			ans, err = on.Do(ctx, req, weight)
 		} else {
 			ans, err = doWithShards(ctx, on, *req, weight)
 		}
@@ -101,7 +101,7 @@ func (s *Sales) do(ctx context.Context, sale string, req *shard.Request, weight 
 }
 
 func doWithShards(ctx context.Context, on *shard.Shard, req shard.Request, weight int) (shard.Answer, error) {
-	run := func() (shard.Answer, error) { return on.Do(ctx, req, weight) }
+	run := func() (shard.Answer, error) { return on.Do(ctx, &req, weight) }
 	if req.Action == shard.Confirm {
 		req.Second = "other shards may have stock"
 	}

@@ -88,7 +88,7 @@ func (t terms) appendAmounts(text []byte) []byte {
 
 // encode returns the terms as an order has them.
 func (t terms) encode() string {
-	text := codec.BeginTerms(make([]byte, 0, 256), len(t.lines))
+	text := codec.BeginTerms(make([]byte, 0, 128), len(t.lines))
 	for _, line := range t.lines {
 		text = codec.AppendLine(text, line.SKU, line.Quantity)
 	}

@@ -34,9 +34,9 @@ const displayAge = time.Second
 const MaxFields = 1000
 
 // Do runs a buyer's request. weight is its share of a batch.
-func (s *Shard) Do(ctx context.Context, req Request, weight int) (Answer, error) {
+func (s *Shard) Do(ctx context.Context, req *Request, weight int) (Answer, error) {
 	s.Sale.Participate()
-	return s.call(ctx, s.pool.scripts.batch, engine.Call{Weight: weight, Effect: engine.Idempotent}, Durable, &request{Request: req})
+	return s.call(ctx, s.pool.scripts.batch, engine.Call{Weight: weight, Effect: engine.Idempotent}, Durable, &request{Request: *req})
 }
 
 // Manage runs an operation of lua/entry/manage.lua, which is packed as an array.

@@ -1,13 +1,10 @@
 package shard
 
 import (
-	"strings"
-
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/lua"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/plain"
-	"github.com/stockade-go/stockade/sale/internal/replica"
 )
 
 // scripts are the files of lua/entry.
@@ -20,7 +17,7 @@ type scripts struct {
 const batchCapacity = 320
 
 func newScripts(e *engine.Engine, files *lua.Package) scripts {
-	batched := func(name, entry string, capacity int, encode func(*engine.Command, []request), size func(*request, *codec.Unpack) (Status, int)) *engine.Batcher[request, Answer] {
+	batched := func(name, entry string, capacity int, encode func(*engine.Command, []request), next nextRun) *engine.Batcher[request, Answer] {
 		script := files.Script("entry." + entry)
 		return engine.NewBatcher(e, engine.Op[request, Answer]{
 			Name: "sale." + name, Capacity: capacity,
@@ -30,14 +27,14 @@ func newScripts(e *engine.Engine, files *lua.Package) scripts {
 				encode(cmd, reqs)
 			},
 			Decode: func(reply any, reqs []request, answers []Answer) error {
-				return decode(script, reply, reqs, answers, size)
+				return decode(script, reply, reqs, answers, next)
 			},
 		})
 	}
 	return scripts{
-		batch:     batched("order", "batch", batchCapacity, encodeBatch, sizeOfAnswer),
-		manage:    batched("manage", "manage", batchCapacity, encodeManage, sizeOfAnswer),
-		read:      batched("read", "read", MaxFields, encodeRead, func(req *request, _ *codec.Unpack) (Status, int) { return Done, len(req.fields) }),
+		batch:     batched("order", "batch", batchCapacity, encodeBatch, nextAnswers),
+		manage:    batched("manage", "manage", batchCapacity, encodeManage, nextAnswers),
+		read:      batched("read", "read", MaxFields, encodeRead, nextFields),
 		replicate: plain.New(e, files, "replicate"),
 		restore:   plain.New(e, files, "restore"),
 		control:   plain.New(e, files, "control"),
@@ -119,25 +116,36 @@ func encodeHead(cmd *engine.Command, reqs []request) {
 	}
 }
 
+// sameGroup reports whether two requests differ only in their buyers and ids.
+func (req *Request) sameGroup(other *Request) bool {
+	return req.Action == other.Action && req.First == other.First && req.Second == other.Second && req.Number == other.Number
+}
+
 func encodeBatch(cmd *engine.Command, reqs []request) {
-	const valuesPerRequest, overhead = 4, 16
+	const valuesPerGroup, overhead = 4, 16
 	encodeHead(cmd, reqs)
-	size, withFetched := overhead, 0
+	size, idsSize, groups, withFetched := overhead, overhead, 0, 0
 	for i := range reqs {
 		req := &reqs[i]
-		size += len(req.Buyer) + len(req.ID) + len(req.First) + len(req.Second) + overhead
+		size, idsSize = size+len(req.Buyer)+2, idsSize+len(req.ID)+2
+		if i == 0 || !req.sameGroup(&reqs[i-1].Request) {
+			size, groups = size+len(req.First)+len(req.Second)+overhead, groups+1
+		}
 		if req.fetched != "" {
 			withFetched++
 		}
 	}
-	p := make(codec.Pack, 0, size).Array(len(reqs))
+	p, ids := make(codec.Pack, 0, size).Array(len(reqs)), make(codec.Pack, 0, idsSize).Array(len(reqs))
 	for i := range reqs {
-		p = p.Text(reqs[i].Buyer)
+		p, ids = p.Text(reqs[i].Buyer), ids.Text(reqs[i].ID)
 	}
-	p = p.Array(valuesPerRequest * len(reqs))
-	for i := range reqs {
-		req := &reqs[i]
-		switch p = p.Int(int64(req.Action)).Text(req.ID); req.Action {
+	p = p.Array(valuesPerGroup * groups)
+	for first, count := 0, 0; first < len(reqs); first += count {
+		req := &reqs[first]
+		for count = 1; first+count < len(reqs) && req.sameGroup(&reqs[first+count].Request); {
+			count++
+		}
+		switch p = p.Int(int64(req.Action)).Int(int64(count)); req.Action {
 		case Extend:
 			p = p.Int(req.Number).Text("")
 		case Amend:
@@ -153,6 +161,7 @@ func encodeBatch(cmd *engine.Command, reqs []request) {
 		}
 	}
 	cmd.Bytes(p)
+	cmd.Bytes(ids)
 }
 
 func encodeManage(cmd *engine.Command, reqs []request) {
@@ -174,107 +183,4 @@ func encodeRead(cmd *engine.Command, reqs []request) {
 		}
 	}
 	cmd.Bytes(p)
-}
-
-// Status says how a request ended: see lua/operations/answers.lua.
-type Status int8
-
-// The statuses.
-const (
-	Refused Status = iota
-	Done
-	Replayed
-)
-
-// Answer is one caller's part of a reply.
-type Answer struct {
-	*Outcome
-	Status Status
-	values string
-}
-
-// Outcome is what the callers of one script call share: see lua/model/commit.lua.
-type Outcome struct {
-	replica.Reply
-	NowMS, HoldMS, NextDeadlineMS int64
-
-	problem string // if set, the script did nothing
-	resent  bool
-	crowded bool
-}
-
-// Overdue reports whether holds are past their deadline.
-func (o *Outcome) Overdue() bool { return o.NextDeadlineMS > 0 && o.NextDeadlineMS <= o.NowMS }
-
-// Values returns a reader of the answer's values.
-func (a Answer) Values() codec.Unpack { return codec.Unpacking(a.values) }
-
-// Refusal returns the text of a refusal, as in lua/model/rules.lua, or "".
-func (a Answer) Refusal() string {
-	if a.Status != Refused {
-		return ""
-	}
-	values := a.Values()
-	return values.Text()
-}
-
-// Refuse returns the answer with another refusal.
-func (a Answer) Refuse(text string) Answer {
-	a.Status, a.values = Refused, string(codec.Pack{}.Text(text))
-	return a
-}
-
-// SoldOut reports whether the shard lacked stock.
-func (a Answer) SoldOut() bool { return strings.HasPrefix(a.Refusal(), "sold_out\t") }
-
-func sizeOfAnswer(req *request, u *codec.Unpack) (status Status, values int) {
-	if status = Status(u.Int()); status == Refused {
-		return status, 1
-	}
-	return status, 1 + int(req.Lines)
-}
-
-func decode(script *lua.Script, reply any, reqs []request, answers []Answer, size func(*request, *codec.Unpack) (Status, int)) error {
-	packed, _ := reply.(string)
-	u := codec.Unpacking(packed)
-	o := &Outcome{problem: u.Text(), resent: reqs[0].resent, crowded: len(reqs) > 1}
-	if strings.HasPrefix(o.problem, "failed\t") {
-		o.problem = script.Locate(o.problem)
-	}
-	var entry string
-	if o.problem == "" {
-		o.NowMS, o.HoldMS, o.NextDeadlineMS = u.Int(), u.Int(), u.Int()
-		o.Epoch, o.Seq, o.ID, o.Wrote, o.Role, entry = u.Int(), u.Int(), u.Text(), u.Int() == 1, replica.Role(u.Int()), u.Text()
-		u.Array()
-	}
-	awaited := false
-	for i := range reqs {
-		answers[i].Outcome, awaited = o, awaited || reqs[i].awaited
-		if o.problem == "" {
-			status, count := size(&reqs[i], &u)
-			answers[i].Status, answers[i].values = status, u.Cut(count)
-		}
-	}
-	if u.Err() != nil {
-		return engine.BadReply(reply)
-	}
-	if s := reqs[0].shard; o.Wrote {
-		s.hint(o)
-		if s.Replica != nil {
-			o.Entry = codec.DecodeEntry(o.Seq, entry)
-			s.wrote(o, awaited)
-		}
-	}
-	return nil
-}
-
-// wrote starts the commit before the callers wake, and even if they have all left.
-func (s *Shard) wrote(o *Outcome, awaited bool) {
-	if o.Role == replica.Follower {
-		s.pool.notices.listen()
-	}
-	if !awaited {
-		s.wroteBehind.Store(true)
-	}
-	s.Replica.Written(&o.Reply, awaited)
 }

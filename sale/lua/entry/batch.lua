@@ -1,8 +1,9 @@
 -- Entry: a batch of buyers' requests.
 --
--- Arguments  identity; mode as in commit.lua; caller as in log.lua; then, packed, the
---            array of buyers, that of requests, and what Go has fetched, by request.
---            A request is an action, the order's id and two values:
+-- Arguments  identity; mode as in commit.lua; caller as in log.lua; packed, the array of
+--            buyers, that of groups, and what Go has fetched, by request; and the packed
+--            array of ids. A group is consecutive requests that differ only in those. It
+--            is their action, how many they are, and two values:
 --              order    terms, options
 --              confirm  the payment's id; whether other shards may have stock
 --              cancel
@@ -11,9 +12,10 @@
 --              extend   the hold
 --              amend    terms, revision
 --              repaid
--- Reply      packed: a problem as in shard.open; or see commit.lua. The answers are a
---            status and a value for each request. An order that is not refused has
---            the units left of each line after them.
+-- Reply      packed: a problem as in shard.open; or see commit.lua. The answers come in runs:
+--            how many requests share it, their status and a value. Orders that are not
+--            refused then have the units left of each line after the run. Go can work out
+--            the record of a new one, so its value is ''.
 local answers = require('sale.operations.answers')
 local commit = require('sale.model.commit')
 local decode_terms = require('sale.model.terms')
@@ -26,47 +28,54 @@ local shard = require('sale.model.shard')
 local store = require('sale.model.store')
 
 local ORDER, CONFIRM, CANCEL, REFUND, GRANT, EXTEND, AMEND = 1, 2, 3, 4, 5, 6, 7
-local STRIDE = 4
+local GROUP_SIZE = 4
 
--- Wants what the requests will read, in two rounds: the second needs the orders from the first.
-local function prefetch(buyers, firsts, requests, count)
-  local values, want, has_retired, changes = store.values, store.want, shard.has_retired, false
-  for i = 1, count do
-    local buyer, at = buyers[i], STRIDE * (i - 1)
-    local action = requests[at + 1]
-    if firsts[i] or has_retired or action ~= ORDER then
-      values[buyer] = firsts[i]
-      local field = orders.field(buyer, requests[at + 2])
-      want(field)
-      if shard.limited and action ~= CONFIRM then
-        want('\tu:' .. buyer)
-      end
-      if action == ORDER and has_retired then
-        require('sale.model.archive').want(field)
-      elseif action == ORDER and not shard.committed then
-        want('\tp:' .. buyer)
-      end
-      changes = changes or action ~= ORDER
-    end
-    if action == GRANT or (action == ORDER and requests[at + 3].amounts) then
-      want('\tb:' .. buyer)
-    end
+-- Wants the order of a request whose buyer may have one, and what else that request will read.
+local function want_order(batch, i, action)
+  local buyer, first = batch.buyers[i], batch.firsts[i]
+  store.values[buyer] = first
+  local field = orders.field(buyer, batch.ids()[i])
+  batch.fields[i] = first and field -- Without a first order, an earlier request may yet place one.
+  store.want(field)
+  if shard.limited and action ~= CONFIRM then
+    store.want('\tu:' .. buyer)
   end
-  for i = 1, changes and count or 0 do
-    local buyer, at = buyers[i], STRIDE * (i - 1)
-    local action = requests[at + 1]
-    local order = action ~= ORDER and action ~= GRANT and orders.at(buyer, orders.field(buyer, requests[at + 2]))
-    if order and action ~= CONFIRM and order.terms.amounts then
-      want('\tb:' .. buyer)
-    end
+  if action == ORDER and shard.has_retired then
+    require('sale.model.archive').want(field)
+  elseif action == ORDER and not shard.committed then
+    store.want('\tp:' .. buyer)
   end
 end
 
-local function change(action, buyer, id, first, second)
+-- Gathers the batch's reads into two more rounds: its orders, and then their items.
+local function prefetch(batch, groups)
+  local buyers, firsts, has_retired, last = batch.buyers, batch.firsts, shard.has_retired, 0
+  local changes = {} -- the requests that change an order
+  for at = 1, #groups, GROUP_SIZE do
+    local action, first = groups[at], last + 1
+    local has_amounts = action == GRANT or (action == ORDER and groups[at + 2].amounts)
+    last = last + groups[at + 1]
+    for i = first, last do
+      if firsts[i] or has_retired or action ~= ORDER then
+        want_order(batch, i, action)
+        changes[#changes + 1] = action ~= ORDER and action ~= GRANT and batch.fields[i] and i or nil
+      end
+      if has_amounts then
+        store.want('\tb:' .. buyers[i])
+      end
+    end
+  end
+  for _, i in ipairs(changes) do
+    orders.at(buyers[i], batch.fields[i])
+  end
+end
+
+local function change(batch, i, action, first, second)
+  local buyer, id = batch.buyers[i], batch.ids()[i]
   if action == GRANT then
     return require('sale.operations.grant')(buyer, id, decode_terms(first))
   end
-  local order, refusal = orders.find(buyer, id)
+  local order, refusal = orders.find(buyer, id, batch.fields[i])
   if refusal then
     return answers.REFUSED, refusal
   elseif action == CONFIRM then
@@ -83,25 +92,28 @@ local function change(action, buyer, id, first, second)
   return require('sale.operations.payments').mark_repaid(order)
 end
 
-local function run(buyers, firsts, requests, fetched, count, mode)
-  prefetch(buyers, firsts, requests, count)
-  local reply, size, loaded = { nil, nil, nil, nil, nil, nil, nil, nil }, 0, shard.items
-  for i = 1, count do
-    local at = STRIDE * (i - 1)
-    if shard.committed and (fetched[i] or fetched[i - 1]) then
-      require('sale.model.archive').supply(fetched[i] or '')
-    end
-    if requests[at + 1] == ORDER then
-      local terms = requests[at + 3]
-      local status, value = place(buyers[i], requests[at + 2], terms, requests[at + 4])
-      reply[size + 1], reply[size + 2], size = status, status ~= answers.DONE and value or '', size + 2
-      for line = 2, status ~= answers.REFUSED and #terms or 0, 2 do
-        size = size + 1
-        reply[size] = (loaded[terms[line - 1]] or items.get(terms[line - 1])).available
+local function run(batch, groups, fetched, mode)
+  prefetch(batch, groups)
+  local reply, size, i = { nil, nil, nil, nil, nil, nil, nil, nil }, 0, 1
+  for at = 1, #groups, GROUP_SIZE do
+    local action, last, first, second = groups[at], i + groups[at + 1] - 1, groups[at + 2], groups[at + 3]
+    while i <= last do
+      if fetched[i] or fetched[i - 1] then
+        require('sale.model.archive').supply(fetched[i] or '')
       end
-    else
-      reply[size + 1], reply[size + 2] = change(requests[at + 1], buyers[i], requests[at + 2], requests[at + 3], requests[at + 4])
-      size = size + 2
+      local count, status, value
+      if action == ORDER then
+        count, status, value = place(batch, i, last, first, second)
+        value = status == answers.DONE and '' or value
+      else
+        count, status, value = 1, change(batch, i, action, first, second)
+      end
+      reply[size + 1], reply[size + 2], reply[size + 3] = count, status, value
+      size, i = size + 3, i + count
+      for line = 2, action == ORDER and status ~= answers.REFUSED and #first or 0, 2 do
+        size = size + 1
+        reply[size] = items.get(first[line - 1]).available
+      end
     end
   end
   return commit(mode, reply)
@@ -109,17 +121,25 @@ end
 
 return function(keys, args, now_us)
   shard.begin(keys[1], now_us)
-  local buyers, requests, fetched = cmsgpack.unpack(args[4])
-  local count = #buyers
-  for at = 0, #requests - 1, STRIDE do
-    if requests[at + 1] == ORDER then
-      requests[at + 3] = decode_terms(requests[at + 3])
+  local buyers, groups, fetched = cmsgpack.unpack(args[4])
+  for at = 1, #groups, GROUP_SIZE do
+    if groups[at] == ORDER then
+      groups[at + 2] = decode_terms(groups[at + 2])
     end
   end
-  local firsts = store.fetch_with(buyers)
+  local ids
+  local batch = {
+    buyers = buyers,
+    firsts = store.fetch_with(buyers),
+    fields = {},
+    ids = function() -- Refused newcomers do not need them.
+      ids = ids or cmsgpack.unpack(args[5])
+      return ids
+    end,
+  }
   local problem = shard.open(args[1], args[3])
   if problem then
     return cmsgpack.pack(problem)
   end
-  return guard(run, buyers, firsts, requests, fetched, count, args[2])
+  return guard(run, batch, groups, fetched, args[2])
 end

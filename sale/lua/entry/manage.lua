@@ -77,7 +77,7 @@ local function run(keys, mode, fetched, request)
     store.flushing = true
     index_skus(keys[2], change)
   end
-  return commit(mode, { status, value })
+  return commit(mode, { 1, status, value })
 end
 
 return function(keys, args, now_us)

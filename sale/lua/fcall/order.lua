@@ -13,7 +13,14 @@ return function(keys, args, now_us)
     return reply or { 'invalid', problem or 'the order has no lines, debits or credits' }
   end
   local terms = decode_terms(asked.terms)
-  reply = direct.open() or direct.finish(place(args[1], args[2], terms, ''))
+  local batch = {
+    buyers = { args[1] },
+    fields = {},
+    ids = function()
+      return { args[2] }
+    end,
+  }
+  reply = direct.open() or direct.finish(select(2, place(batch, 1, 1, terms, '')))
   for i = 2, reply[1] == 'ok' and #terms or 0, 2 do
     reply[#reply + 1] = string.sub(terms[i - 1], 2)
     reply[#reply + 1] = math.max(items.get(terms[i - 1]).available, 0)

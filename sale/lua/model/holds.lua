@@ -8,6 +8,7 @@ local store = require('sale.model.store')
 
 local holds = { add = false, save = false }
 
+-- Adds an order's field, or several joined by newlines.
 function holds.add(field, deadline)
   local chunk = shard.new_holds
   if chunk and chunk.deadline == deadline then

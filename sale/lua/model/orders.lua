@@ -28,7 +28,7 @@ local orders = {
 
 function orders.decode(buyer, field, record)
   local state, revision, created, hold, _, text, details_at = struct.unpack(RECORD, record)
-  local order = {
+  return {
     buyer = buyer,
     field = field,
     record = record,
@@ -38,18 +38,23 @@ function orders.decode(buyer, field, record)
     terms = decode_terms(text),
     details = details_at <= #record and require('sale.model.details').decode(record, details_at),
   }
-  return order
+end
+
+-- Returns the parts of a record before and after its id.
+function orders.around_id(record)
+  local _, after = struct.unpack('s', record, ID_AT)
+  return string.sub(record, 1, ID_AT - 1), string.sub(record, after - 1)
 end
 
 -- Returns the order in a field, or false.
 function orders.at(buyer, field)
   local order = shard.orders[field]
-  if not order then
-    local record = store.get(field)
-    order = record and orders.decode(buyer, field, record)
+  local record = not order and store.get(field)
+  if record then
+    order = orders.decode(buyer, field, record)
     shard.orders[field] = order
   end
-  return order
+  return order or false
 end
 
 -- Returns the field that holds an order, if Redis has it.
