@@ -27,6 +27,7 @@ type loader struct {
 	shard *Shard
 	key   string
 	epoch int64
+	at journal.Position
 
 	number  int // of the next step
 	name    string
@@ -39,7 +40,7 @@ type loader struct {
 
 // beginLoad replaces whatever the key holds of the shard with an empty one at a position.
 func (s *Shard) beginLoad(ctx context.Context, key string, epoch int64, at journal.Position) (*loader, error) {
-	l := &loader{shard: s, key: key, epoch: epoch}
+	l := &loader{shard: s, key: key, epoch: epoch, at: at}
 	if err := l.start(ctx, "begin", codec.Pack{}.Array(2).Int(at.Seq).Text(at.ID)); err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (l *loader) start(ctx context.Context, name string, values codec.Pack) erro
 	l.running, l.number = running, number+1
 	go func() {
 		reply, err := l.shard.pool.scripts.restore.Write(ctx, []string{l.key},
-			l.shard.identity, strconv.FormatInt(l.epoch, 10), strconv.Itoa(number), name, string(values))
+			l.shard.identity, strconv.FormatInt(l.epoch, 10), strconv.Itoa(number), name, string(values), l.at.ID)
 		if err == nil && reply.Text() != "ok" {
 			err = replica.ErrOvertaken
 		}

@@ -57,13 +57,24 @@ func (s *Shard) load(ctx context.Context, fenced journal.Cursor) error {
 		err = l.settle(ctx)
 	}
 	if err == nil {
-		// If the epoch still stands, nothing was committed while the pages were read.
-		err = s.renew(ctx, fenced.Epoch, leaseTime)
+		err = s.stillFenced(ctx, fenced)
 	}
 	if err != nil {
 		return err
 	}
 	return l.open(ctx, digests > 0)
+}
+
+// stillFenced makes sure that nothing was committed, and no other copy of the database put in place, while the pages were read.
+func (s *Shard) stillFenced(ctx context.Context, fenced journal.Cursor) error {
+	if err := s.renew(ctx, fenced.Epoch, leaseTime); err != nil {
+		return err
+	}
+	seen, err := s.Replica.ReadCursor(ctx)
+	if err == nil && seen.Position != fenced.Position {
+		return replica.ErrOvertaken
+	}
+	return err
 }
 
 func each[T any](visit func(*T) error) func([]T) error {

@@ -1,7 +1,8 @@
 -- Entry: one step of a rebuild. The steps are numbered, so one that is repeated
 -- does nothing, and one that follows a lost step fails.
 --
--- Arguments  identity, epoch, step number, its name, and a packed array of its values:
+-- Arguments  identity, epoch, step number, its name, a packed array of its values, and the
+--            id of the cursor that is being loaded. The values are:
 --              begin     the cursor's sequence number and id
 --              fields    field and value for each
 --              items     the same, for items
@@ -118,7 +119,8 @@ return function(keys, args, now_us)
   local last_step = store.get(LAST_STEP) + 0
   if not shard.log then
     return step == last_step and 'ok' or 'overtaken'
-  elseif shard.log.epoch ~= epoch or step > last_step + 1 then
+  elseif shard.log.epoch ~= epoch or shard.log.mark_id ~= args[6] or step > last_step + 1 then
+    -- Two copies of the database can each fence the same epoch, so the cursor must be the same too.
     return 'overtaken'
   elseif step > last_step then
     steps[name](values)

@@ -132,8 +132,8 @@ func (l redisLog) Load(_ context.Context, fenced journal.Cursor) error {
 		}
 		return s.beginLoad(fenced, l.now)
 	}
-	fill := func(s *shard) bool { return s.loadStep(fenced.Epoch, 1, func(s *shard) { s.state = tables }) }
-	finish := func(s *shard) bool { return s.loadStep(fenced.Epoch, 2, func(s *shard) { s.status = replica.Open }) }
+	fill := func(s *shard) bool { return s.loadStep(fenced, 1, func(s *shard) { s.state = tables }) }
+	finish := func(s *shard) bool { return s.loadStep(fenced, 2, func(s *shard) { s.status = replica.Open }) }
 	readTables := func() { tables, readAnotherCopy = l.sql.stateAt(l.sql.Seq), l.sql.Position != fenced.Position }
 
 	for _, step := range []func() error{

@@ -195,8 +195,10 @@ func (s *shard) beginLoad(fenced journal.Cursor, now time.Duration) bool {
 	return true
 }
 
-func (s *shard) loadStep(epoch int64, step int, load func(*shard)) bool {
-	if !s.exists || s.epoch != epoch || step > s.lastStep+1 {
+func (s *shard) loadStep(fenced journal.Cursor, step int, load func(*shard)) bool {
+	// Two copies of SQL can each fence the same epoch, so a load is known by its position too.
+	isThisLoad := s.exists && s.epoch == fenced.Epoch && s.mark.ID == fenced.ID
+	if !isThisLoad || step > s.lastStep+1 {
 		return false
 	}
 	if step > s.lastStep {
