@@ -112,19 +112,25 @@ func decode(script *lua.Script, reply any, reqs []request, answers []Answer, nex
 		s.hint(o)
 		if s.Replica != nil {
 			o.Entry = codec.DecodeEntry(o.Seq, entry)
-			s.wrote(o, awaited)
+			s.wrote(o, awaited, len(reqs))
 		}
 	}
 	return nil
 }
 
 // wrote starts the commit before the callers wake, and even if they have all left.
-func (s *Shard) wrote(o *Outcome, awaited bool) {
+func (s *Shard) wrote(o *Outcome, awaited bool, requests int) {
+	const smallBatch = 32
+	s.Replica.Written(&o.Reply, awaited)
+	if awaited && o.Role != replica.Alone && requests < smallBatch {
+		s.inFlight.Store(&o.Reply)
+	} else if s.inFlight.Load() != nil {
+		s.inFlight.Store(nil)
+	}
 	if o.Role == replica.Follower {
 		s.pool.notices.listen()
 	}
 	if !awaited {
 		s.wroteBehind.Store(true)
 	}
-	s.Replica.Written(&o.Reply, awaited)
 }

@@ -165,6 +165,13 @@ func (c *attempts) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	// In a fleet most of the cost is that of each script call, so a process has one small entry in
+	// flight at a time. Those who come meanwhile share the next with the callers that it answers.
+	if last := s.inFlight.Load(); last != nil && c.req.Action != 0 && s.Replica.Known().Seq < last.Seq {
+		if _, err := s.Replica.Committed(ctx, last); ctx.Err() != nil || errors.Is(err, replica.ErrSlow) && time.Since(c.began) > s.pool.Timeout()/2 {
+			return cmp.Or(ctx.Err(), err)
+		}
+	}
 	c.before = s.Replica.Known()
 	return nil
 }

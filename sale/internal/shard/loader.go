@@ -27,7 +27,7 @@ type loader struct {
 	shard *Shard
 	key   string
 	epoch int64
-	at journal.Position
+	at    journal.Position
 
 	number  int // of the next step
 	name    string

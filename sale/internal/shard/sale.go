@@ -41,6 +41,8 @@ type Shard struct {
 	identity string
 	group    string // keeps the batches of different shards apart
 
+	// inFlight is this process's last small entry, while several processes write to the shard.
+	inFlight    atomic.Pointer[replica.Reply]
 	wroteBehind atomic.Bool
 	hintedUS    atomic.Int64 // when the visit that this process last asked for is due
 	onLoaded    atomic.Pointer[func(orders int)]
