@@ -12,6 +12,7 @@ import (
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/doctor"
+	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -32,8 +33,13 @@ func (c *doctorCmd) Run(ctx context.Context, a *app) error {
 	}
 
 	var ofLedger []doctor.Finding
-	l, err := a.existingLedger(ctx)
+	l, err := a.existingLedger(ctx, reading)
 	switch {
+	case errors.Is(err, ledger.ErrNeedsMigration):
+		ofLedger = append(ofLedger, doctor.Finding{
+			Level: doctor.Warning, Check: "ledger", Summary: "not checked: " + err.Error(),
+			Risk: "It may be the wrong database.", Fix: "If it is the right one, run stockade ledger migrate.",
+		})
 	case errors.Is(err, stockade.ErrInvalid):
 		return err
 	case err != nil:
@@ -64,7 +70,7 @@ func printReport(w io.Writer, report doctor.Report) {
 	for _, f := range report.Findings {
 		counts[f.Level]++
 		section, summary := strings.TrimSpace("Redis at "+f.Subject), f.Summary
-		if f.Check == "ledger" || f.Check == "sale" {
+		if f.Check == "ledger" || f.Check == "sale" || f.Check == "hook" {
 			section = "Ledger and sales"
 			if f.Subject != "" {
 				summary = f.Subject + ": " + summary

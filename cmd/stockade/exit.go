@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/ledger"
+	"github.com/stockade-go/stockade/sale"
 )
 
 const (
@@ -28,6 +30,17 @@ func exitCode(err error) int {
 		return exitUsage
 	}
 	return exitUnreachable
+}
+
+// withRemedy names the command that ends an error which any command can meet.
+func withRemedy(err error) error {
+	switch {
+	case errors.Is(err, ledger.ErrNeedsMigration):
+		return fmt.Errorf("%w; if this is the right database, run stockade ledger migrate", err)
+	case errors.Is(err, sale.ErrNotLoaded):
+		return fmt.Errorf("%w; if this is the right Redis, stockade ledger migrate loads it", err)
+	}
+	return err
 }
 
 // exitAfter ends a command that has printed its failure, if there is one.

@@ -29,6 +29,7 @@ type commands struct {
 	Demo      demoCmd      `cmd:"" help:"Run a flash sale on disposable data, and prove that it is exact."`
 	Serve     serveCmd     `cmd:"" help:"Serve the HTTP API and the console."`
 	Sale      saleCmd      `cmd:"" help:"Manage sales."`
+	Ledger    ledgerCmd    `cmd:"" help:"Migrate, prune and back up the ledger, and look after its hooks."`
 	Lock      lockCmd      `cmd:"" help:"Run commands under a lock, and inspect locks."`
 	Limit     limitCmd     `cmd:"" help:"Use rate limits."`
 	Counter   counterCmd   `cmd:"" help:"Use counters."`
@@ -73,7 +74,7 @@ func run() int {
 		return int(status)
 	}
 	if err != nil {
-		cli.report(err)
+		cli.report(withRemedy(err))
 	}
 	return exitCode(err)
 }

@@ -10,16 +10,34 @@ import (
 )
 
 type saleCmd struct {
-	Apply   saleApplyCmd   `cmd:"" help:"Create a sale from a YAML file, or bring it into line with the file."`
-	List    saleListCmd    `cmd:"" help:"List the sales."`
-	Show    saleShowCmd    `cmd:"" help:"Show a sale's rules, stock and ledger."`
-	Pause   salePauseCmd   `cmd:"" help:"Refuse new orders. Confirms, cancels and refunds go on."`
-	Resume  saleResumeCmd  `cmd:"" help:"Take orders again."`
-	Restock saleRestockCmd `cmd:"" help:"Add to an item's stock, or take from it."`
-	Orders  saleOrdersCmd  `cmd:"" help:"Print a sale's orders as a table, JSON lines or CSV."`
-	Audit   saleAuditCmd   `cmd:"" help:"Check that the stock adds up, and that Redis and the ledger agree."`
-	Rebuild saleRebuildCmd `cmd:"" help:"Replace a sale's data in Redis with the ledger's."`
-	Delete  saleDeleteCmd  `cmd:"" help:"Remove a sale from Redis. The ledger keeps its rows."`
+	Apply  saleApplyCmd  `cmd:"" group:"Sales" help:"Create a sale from a YAML file, or bring it into line with the file."`
+	Spec   saleSpecCmd   `cmd:"" group:"Sales" help:"Print a sale as a YAML file that can be applied again."`
+	List   saleListCmd   `cmd:"" group:"Sales" help:"List the sales."`
+	Show   saleShowCmd   `cmd:"" group:"Sales" help:"Show a sale's rules, stock, ledger and hooks."`
+	Pause  salePauseCmd  `cmd:"" group:"Sales" help:"Refuse new orders. Confirms, cancels and refunds go on."`
+	Resume saleResumeCmd `cmd:"" group:"Sales" help:"Take orders again."`
+	Delete saleDeleteCmd `cmd:"" group:"Sales" help:"Remove a sale from Redis. The ledger keeps its rows."`
+
+	Items   saleItemsCmd   `cmd:"" group:"Items" help:"Print some or all of a sale's items."`
+	SetItem saleSetItemCmd `cmd:"" group:"Items" help:"List or change one item."`
+	Delist  saleDelistCmd  `cmd:"" group:"Items" help:"Take items off sale. Their old orders go on."`
+	Restock saleRestockCmd `cmd:"" group:"Items" help:"Add to an item's stock, or take from it."`
+	Count   saleCountCmd   `cmd:"" group:"Items" help:"Set how many units of an item are on hand."`
+	Import  saleImportCmd  `cmd:"" group:"Items" help:"Add, change and count items from a CSV file."`
+	Export  saleExportCmd  `cmd:"" group:"Items" help:"Print the items and their counts as CSV."`
+
+	Orders     saleOrdersCmd     `cmd:"" group:"Orders" help:"Print a sale's orders as a table, JSON lines or CSV."`
+	Lookup     saleLookupCmd     `cmd:"" group:"Orders" help:"Show one order."`
+	Confirm    saleConfirmCmd    `cmd:"" group:"Orders" help:"Sell a held order."`
+	Cancel     saleCancelCmd     `cmd:"" group:"Orders" help:"End a held order, and give back what it took."`
+	Extend     saleExtendCmd     `cmd:"" group:"Orders" help:"Lengthen an order's hold."`
+	Amend      saleAmendCmd      `cmd:"" group:"Orders" help:"Replace a held order's lines and amounts."`
+	Refund     saleRefundCmd     `cmd:"" group:"Orders" help:"Undo a sold order, or part of it."`
+	MarkRepaid saleMarkRepaidCmd `cmd:"" group:"Orders" help:"Record that a late payment has been returned."`
+
+	Audit   saleAuditCmd   `cmd:"" group:"Repairs" help:"Check that the stock adds up, and that Redis and the ledger agree."`
+	Rebuild saleRebuildCmd `cmd:"" group:"Repairs" help:"Replace a sale's data in Redis with the ledger's."`
+	Move    saleMoveCmd    `cmd:"" group:"Repairs" help:"Pair this Redis with this database, after either was replaced."`
 }
 
 // saleTarget is the sale that a command is about.
@@ -28,7 +46,7 @@ type saleTarget struct {
 }
 
 // open opens the ledger only if the sale needs it.
-func (t saleTarget) open(ctx context.Context, a *app) (*sale.Sales, error) {
+func (t saleTarget) open(ctx context.Context, a *app, use access) (*sale.Sales, error) {
 	client, err := a.connect(ctx, stockade.Config{})
 	if err != nil {
 		return nil, err
@@ -40,7 +58,7 @@ func (t saleTarget) open(ctx context.Context, a *app) (*sale.Sales, error) {
 	if a.DB == "" && a.ledgerFileMissing() {
 		return sales, fmt.Errorf("%w; %s", err, noLedgerHere)
 	}
-	return a.passiveSales(ctx, client)
+	return a.passiveSales(ctx, client, use)
 }
 
 const noLedgerHere = "there is no " + defaultDB + " here, so name the ledger with --db or STOCKADE_DB"

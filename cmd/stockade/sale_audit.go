@@ -11,7 +11,7 @@ import (
 type saleAuditCmd struct{ saleTarget }
 
 func (c *saleAuditCmd) Run(ctx context.Context, a *app) error {
-	sales, err := c.open(ctx, a)
+	sales, err := c.open(ctx, a, reading)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (c *saleAuditCmd) Run(ctx context.Context, a *app) error {
 }
 
 func printAudit(w io.Writer, audit sale.Audit) {
-	printItems(w, audit.Items)
+	printFirstItems(w, audit.Items, audit.Totals)
 	fmt.Fprintln(w)
 	for _, mismatch := range audit.Mismatches {
 		fmt.Fprintln(w, "MISMATCH:", terminalText(mismatch))

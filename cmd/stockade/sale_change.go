@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -22,7 +19,7 @@ func (c *salePauseCmd) Run(ctx context.Context, a *app) error  { return c.setPau
 func (c *saleResumeCmd) Run(ctx context.Context, a *app) error { return c.setPaused(ctx, a, false) }
 
 func (t saleTarget) setPaused(ctx context.Context, a *app, paused bool) error {
-	sales, err := t.open(ctx, a)
+	sales, err := t.open(ctx, a, writing)
 	if err != nil {
 		return err
 	}
@@ -39,55 +36,14 @@ func (t saleTarget) setPaused(ctx context.Context, a *app, paused bool) error {
 	}{t.Sale, paused}, func(w io.Writer) { fmt.Fprintf(w, "%s %q.\n", done, t.Sale) })
 }
 
-type saleRestockCmd struct {
-	saleTarget
-	SKU      string  `arg:"" name:"sku" help:"The item."`
-	Quantity int64   `arg:"" help:"How many units to add, or with --remove to take away."`
-	Remove   bool    `help:"Take available units off sale."`
-	ID       *string `placeholder:"TEXT" help:"Makes the restock safe to repeat. Default: a new one, which is printed."`
-}
-
-func (c *saleRestockCmd) Run(ctx context.Context, a *app) error {
-	restock := sale.Restock{ID: "restock-" + strings.ToLower(rand.Text()[:16]), SKU: c.SKU, Quantity: c.Quantity}
-	if c.ID != nil {
-		restock.ID = *c.ID
-	}
-	if c.Remove {
-		if c.Quantity < 0 {
-			return engine.Invalidf("with --remove the quantity must be positive")
-		}
-		restock.Quantity = -restock.Quantity
-	}
-	sales, err := c.open(ctx, a)
-	if err != nil {
-		return err
-	}
-	result, err := sales.Restock(ctx, c.Sale, restock)
-	if errors.Is(err, stockade.ErrOutcomeUnknown) {
-		return fmt.Errorf("%w; to settle it, repeat the command with --id %s", err, terminalText(restock.ID))
-	} else if err != nil {
-		return err
-	}
-	return a.print(struct {
-		sale.Restock
-		sale.Restocked
-	}{restock, result}, func(w io.Writer) {
-		done := fmt.Sprintf("%+d", restock.Quantity)
-		if result.Replayed {
-			done += " was already applied"
-		}
-		fmt.Fprintf(w, "The stock of %q is %d (%s, id %s).\n", c.SKU, result.Stock, done, terminalText(restock.ID))
-	})
-}
-
 type saleDeleteCmd struct {
 	saleTarget
-	Force bool `help:"Delete even what the ledger lacks, or a sale whose ledger is gone."`
+	Force bool `help:"Delete even with open holds, with what the ledger lacks, or when its ledger is gone."`
 	Yes   bool `short:"y" help:"Do not ask."`
 }
 
 func (c *saleDeleteCmd) Run(ctx context.Context, a *app) error {
-	sales, err := c.open(ctx, a)
+	sales, err := c.open(ctx, a, writing)
 	if err == nil {
 		_, err = sales.Health(ctx, c.Sale)
 	}
@@ -99,9 +55,13 @@ func (c *saleDeleteCmd) Run(ctx context.Context, a *app) error {
 		return fmt.Errorf("%w: nothing was deleted; answer y, or pass --yes", stockade.ErrRefused)
 	}
 	err = sales.Delete(ctx, c.Sale, sale.DeleteOptions{Force: c.Force})
-	if errors.Is(err, sale.ErrUncopied) {
+	switch {
+	case errors.Is(err, sale.ErrHoldsOpen):
+		return fmt.Errorf("%w, whose buyers may be paying. Stop new ones with stockade sale pause, see them with stockade sale orders --state held, "+
+			"and wait for them to end or cancel them. --force deletes the sale anyway, and then they can never be confirmed", sale.ErrHoldsOpen)
+	case errors.Is(err, sale.ErrUncopied):
 		return fmt.Errorf("%w; --force deletes it anyway, and loses what only Redis has", err)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	return a.print(struct {

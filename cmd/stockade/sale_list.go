@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -39,14 +37,9 @@ func (*saleListCmd) Run(ctx context.Context, a *app) error {
 			continue
 		}
 		readable = append(readable, wire.SaleOf(l.current))
-		var total sale.Item
-		for _, item := range l.current.Items {
-			total.Stock += item.Stock
-			total.Available += item.Available
-			total.Held += item.Held
-			total.Sold += item.Sold
-		}
-		table.add(append([]string{l.name, saleState(l.current), string(l.current.Durability), strconv.Itoa(len(l.current.Items))}, countCells(total)...)...)
+		total := l.current.Totals
+		table.add(l.name, saleState(l.current), string(l.current.Durability),
+			numberCell(total.Items), numberCell(total.Stock), numberCell(total.Available), numberCell(total.Held), numberCell(total.Sold))
 	}
 	err = a.print(readable, func(w io.Writer) {
 		if len(listed) == 0 {
@@ -62,13 +55,13 @@ func (*saleListCmd) Run(ctx context.Context, a *app) error {
 }
 
 func listSales(ctx context.Context, a *app) ([]listedSale, error) {
-	client, err := a.connect(ctx, stockade.Config{})
+	sales, err := a.allSales(ctx, reading)
 	if err != nil {
 		return nil, err
 	}
-	sales, err := a.passiveSales(ctx, client)
-	if err != nil {
-		return nil, err
+	read := sales.Summary
+	if a.JSON {
+		read = func(ctx context.Context, name string) (sale.Sale, error) { return overview(ctx, sales, name) }
 	}
 	names, err := sales.List(ctx)
 	if err != nil {
@@ -79,7 +72,7 @@ func listSales(ctx context.Context, a *app) ([]listedSale, error) {
 	group.SetLimit(16)
 	for i, name := range names {
 		group.Go(func() error {
-			current, err := sales.Get(ctx, name)
+			current, err := read(ctx, name)
 			listed[i] = listedSale{name, current, err}
 			return ctx.Err()
 		})

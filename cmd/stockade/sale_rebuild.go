@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/stockade-go/stockade/internal/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/redisurl"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -16,7 +18,7 @@ type saleRebuildCmd struct {
 }
 
 func (c *saleRebuildCmd) Run(ctx context.Context, a *app) error {
-	sales, err := c.open(ctx, a)
+	sales, err := c.open(ctx, a, accessFor(c.DryRun))
 	if err != nil {
 		return err
 	}
@@ -44,5 +46,26 @@ func (c *saleRebuildCmd) Run(ctx context.Context, a *app) error {
 		} else if rebuilt.Uncopied > 0 {
 			fmt.Fprintf(w, "It would first copy %s to the ledger.\n", plural(rebuilt.Uncopied, "event"))
 		}
+	})
+}
+
+type saleMoveCmd struct {
+	Force bool `help:"Move even while processes still use the old pair, which can lose their orders."`
+}
+
+func (c *saleMoveCmd) Run(ctx context.Context, a *app) error {
+	sales, err := a.allSales(ctx, writing)
+	if err != nil {
+		return err
+	}
+	err = sales.Move(ctx, sale.MoveOptions{Force: c.Force})
+	if errors.Is(err, sale.ErrUncopied) {
+		return fmt.Errorf("%w; --force moves anyway, and can lose orders", err)
+	} else if err != nil {
+		return err
+	}
+	redis, db := redisurl.Describe(a.redisURL()), ledgerdsn.Describe(a.dsn())
+	return a.print(map[string]string{"redis": redis, "ledger": db}, func(w io.Writer) {
+		fmt.Fprintf(w, "The sales of %s now live in %s. Processes with another pair are refused.\n", terminalText(db), terminalText(redis))
 	})
 }

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/stockade-go/stockade/internal/salefile"
 	"github.com/stockade-go/stockade/internal/wire"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -17,11 +17,11 @@ import (
 type saleShowCmd struct{ saleTarget }
 
 func (c *saleShowCmd) Run(ctx context.Context, a *app) error {
-	sales, err := c.open(ctx, a)
+	sales, err := c.open(ctx, a, reading)
 	if err != nil {
 		return err
 	}
-	current, err := sales.Get(ctx, c.Sale)
+	current, err := overview(ctx, sales, c.Sale)
 	if err != nil {
 		return err
 	}
@@ -29,22 +29,64 @@ func (c *saleShowCmd) Run(ctx context.Context, a *app) error {
 		wire.Sale
 		Ledger *wire.Health `json:"ledger,omitempty"`
 	}{Sale: wire.SaleOf(current)}
-	standing := ""
+	var standing *sale.Health
 	if current.Durability != sale.RedisOnly {
 		health, err := sales.Health(ctx, c.Sale)
 		if err != nil {
 			return err
 		}
-		shown.Ledger, standing = new(wire.HealthOf(health)), describeHealth(health)
+		shown.Ledger, standing = new(wire.HealthOf(health)), &health
 	}
 	return a.print(shown, func(w io.Writer) { printSale(w, current, standing) })
+}
+
+// smallSale is the most items that an overview reads.
+const smallSale = 1000
+
+// overview is Get for a small sale. Of a larger one it reads the first items, and no limits.
+func overview(ctx context.Context, sales *sale.Sales, name string) (sale.Sale, error) {
+	summary, err := sales.Summary(ctx, name)
+	if err != nil {
+		return summary, err
+	}
+	if summary.Totals.Items <= smallSale {
+		return sales.Get(ctx, name)
+	}
+	first, err := sales.Items(ctx, name, sale.ItemQuery{Page: sale.Page{Limit: itemsShown}})
+	summary.Items = first.Items
+	return summary, err
+}
+
+func describeHook(hook sale.HookHealth) string {
+	text := hook.Name + ": up to date"
+	if hook.Behind > 0 {
+		text = fmt.Sprintf("%s: %v behind (%d in the log)", hook.Name, hook.Lag.Round(time.Millisecond), hook.Behind)
+	}
+	if hook.Event != "" {
+		text += "; stuck at event " + hook.Event
+	}
+	if hook.Failure != "" {
+		text += "; last error: " + hook.Failure
+	}
+	return text
+}
+
+func describeLimit(limit sale.Limit) string {
+	text := fmt.Sprintf("%s: %d for each %s", limit.Name, limit.Max, cmp.Or(limit.By, "buyer"))
+	if limit.Calendar != "" {
+		text += fmt.Sprintf(" and %s (%s)", limit.Calendar, cmp.Or(limit.Zone, "UTC"))
+	}
+	if len(limit.SKUs) > 0 {
+		text += ", of " + plural(len(limit.SKUs), "item")
+	}
+	return text
 }
 
 func describeHealth(health sale.Health) string {
 	text := "up to date"
 	switch {
 	case health.Err != nil:
-		text = terminalText(health.Err.Error())
+		text = health.Err.Error()
 	case health.Rebuilding:
 		text = "rebuilding Redis"
 	case health.Backlog > 0:
@@ -58,56 +100,55 @@ func describeHealth(health sale.Health) string {
 
 func saleState(s sale.Sale) string {
 	phase := wire.Phase(&s, time.Now())
-	if phase == "open" && !slices.ContainsFunc(s.Items, func(item sale.Item) bool { return item.Available > 0 }) {
+	if phase == "open" && isSoldOut(s) {
 		return "sold out"
 	}
 	return strings.ReplaceAll(phase, "_", " ")
 }
 
-func printSale(w io.Writer, s sale.Sale, ledgerHealth string) {
-	line := func(label, value string) {
-		if value != "" {
-			fmt.Fprintf(w, "%s\t%s\n", label, value)
-		}
+func isSoldOut(s sale.Sale) bool { return s.Totals.Items > 0 && s.Totals.Available == 0 }
+
+// printField prints a labelled line, unless the value is empty.
+func printField(w io.Writer, label, value string) {
+	if value != "" {
+		fmt.Fprintf(w, "%s\t%s\n", label, terminalText(value))
 	}
-	line("Sale", terminalText(s.Name))
+}
+
+// printSale leaves out the ledger if health is nil.
+func printSale(w io.Writer, s sale.Sale, health *sale.Health) {
+	line := func(label, value string) { printField(w, label, value) }
+	line("Sale", s.Name)
 	line("State", saleState(s))
 	line("Starts", timeText(s.StartsAt))
 	line("Ends", timeText(s.EndsAt))
-	line("Hold", wire.SaleOf(s).Hold)
-	line("Per buyer", limitText(s.PerBuyer))
+	line("Hold", salefile.DurationText(s.Hold))
+	line("Max hold", salefile.DurationText(s.MaxHold))
+	line("Per buyer", unlessZero(s.PerBuyer))
+	for _, limit := range s.Limits {
+		line("Limit", describeLimit(limit))
+	}
 	line("Durability", string(s.Durability))
+	line("Retain", salefile.DurationText(s.Retain))
 	if s.Shards > 1 {
 		line("Shards", strconv.Itoa(s.Shards))
 	}
-	line("Ledger", ledgerHealth)
+	line("Open holds", unlessZero(s.Totals.Holds))
+	if health != nil {
+		line("Ledger", describeHealth(*health))
+		for _, hook := range health.Hooks {
+			line("Hook", describeHook(hook))
+		}
+	}
 	fmt.Fprintln(w)
-	printItems(w, s.Items)
+	printFirstItems(w, s.Items, s.Totals)
 }
 
-func printItems(w io.Writer, items []sale.Item) {
-	headings := []string{"SKU", "STOCK", "AVAILABLE", "HELD", "SOLD", "PER BUYER", "STARTS", "ENDS"}
-	if !slices.ContainsFunc(items, func(item sale.Item) bool { return !item.StartsAt.IsZero() || !item.EndsAt.IsZero() }) {
-		headings = headings[:len(headings)-2]
-	}
-	table := newStreamTable(headings...)
-	for _, item := range items {
-		cells := slices.Concat([]string{item.SKU}, countCells(item),
-			[]string{cmp.Or(limitText(item.PerBuyer), "-"), cmp.Or(timeText(item.StartsAt), "-"), cmp.Or(timeText(item.EndsAt), "-")})
-		table.add(cells[:len(headings)]...)
-	}
-	table.flush(w)
-}
-
-func countCells(item sale.Item) []string {
-	return strings.Fields(fmt.Sprint(item.Stock, item.Available, item.Held, item.Sold))
-}
-
-func limitText(limit int64) string {
-	if limit == 0 {
+func unlessZero(number int64) string {
+	if number == 0 {
 		return ""
 	}
-	return strconv.FormatInt(limit, 10)
+	return strconv.FormatInt(number, 10)
 }
 
 func timeText(at time.Time) string {

@@ -123,14 +123,15 @@ func TestSaleOrdersStayText(t *testing.T) {
 	d := newSaleDesk(t)
 	d.order(sale.Request{
 		Buyer: `=SUM(1,"2")`, ID: "cart-7;+1\u009b", Lines: []sale.Line{{SKU: "a", Quantity: 2}, {SKU: "@b", Quantity: 1}},
-		Credits: []sale.Amount{{Balance: "-points", Amount: 5}},
+		Credits: []sale.Amount{{Balance: "-points", Amount: 5}}, Meta: json.RawMessage(`{"note":"a;=1"}`),
 	})
+	const meta = `{"note":"a\u003b=1"}`
 	rows, err := csv.NewReader(strings.NewReader(d.run(0, "sale", "orders", "s", "--csv"))).ReadAll()
 	d.must(err)
 	for i, want := range [][]string{
-		{"buyer", "id", "state", "expires_at", "sku", "quantity", "refunded", "debits", "credits"},
-		{`'=SUM(1,"2")`, "cart-7;'+1\u009b", "sold", "", "'@b", "1", "0", "", "'-points:5"},
-		{`'=SUM(1,"2")`, "cart-7;'+1\u009b", "sold", "", "a", "2", "0", "", ""},
+		{"buyer", "id", "state", "expires_at", "sku", "quantity", "refunded", "debits", "credits", "payment_id", "meta"},
+		{`'=SUM(1,"2")`, "cart-7;'+1\u009b", "sold", "", "'@b", "1", "0", "", "'-points:5", "", meta},
+		{`'=SUM(1,"2")`, "cart-7;'+1\u009b", "sold", "", "a", "2", "0", "", "", "", meta},
 	} {
 		if got := slices.Delete(rows[i], 3, 4); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
@@ -162,7 +163,7 @@ func TestSaleWithARestoredLedger(t *testing.T) {
 	d.must(err)
 	d.must(db.Close())
 	d.order(oneUnitFor("u2"))
-	d.db = backup
+	d.must(os.Rename(backup, d.db))
 
 	d.expect(3, "halted", "sale", "show", "s")
 	d.expect(3, "unavailable", "sale", "list")

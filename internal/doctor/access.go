@@ -27,10 +27,13 @@ type feature struct {
 }
 
 var features = []feature{
-	{"sales", "sale", []string{"EVAL", "EVALSHA", "TIME", "HDEL", "HMGET", "HSCAN", "HSET", "UNLINK"}},
-	{"redis-only sales", "sales", []string{"SADD", "SREM", "SSCAN"}},
+	{"sales", "sale", []string{"EVAL", "EVALSHA", "TIME", "HDEL", "HEXISTS", "HGET", "HMGET", "HSCAN", "HSET", "UNLINK"}},
+	{"timely expiries", "sales", []string{"ZADD", "ZRANGEBYSCORE", "ZREM", "ZSCORE"}},
+	{"redis-only sales", "sales", []string{"SADD", "SMEMBERS", "SREM", "ZADD", "ZCARD", "ZRANGEBYLEX"}},
+	{"commit notices", "sales", []string{"PUBLISH", "SUBSCRIBE"}},
+	{"upgrades of sales", "sale", []string{"RENAME"}},
 	{"waits for replicas", "sale", []string{"WAIT"}},
-	{"locks", "lock", []string{"EXISTS", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSCAN", "HSET"}},
+	{"locks", "lock", []string{"EXISTS", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSCAN", "HSET", "HSETNX"}},
 	{"lock wake-ups", "lock", []string{"PUBLISH", "SUBSCRIBE"}},
 	{"limits and counters", "limit", []string{
 		"APPEND", "DEL", "GETRANGE", "HDEL", "HGET", "HMGET", "HRANDFIELD", "HSET", "MGET", "PERSIST", "PEXPIRE", "PSETEX", "PTTL",
@@ -45,15 +48,17 @@ func sample(command, key, channel string) []string {
 		return []string{command}
 	case "EVAL", "EVALSHA":
 		return []string{command, "0", "1", key}
+	case "RENAME":
+		return []string{command, key, key}
 	case "WAIT":
 		return []string{command, "0", "0"}
 	case "PUBLISH":
 		return []string{command, channel, "0"}
 	case "SUBSCRIBE":
 		return []string{command, channel}
-	case "GETRANGE", "HSET", "PSETEX", "SETRANGE":
+	case "GETRANGE", "HSET", "HSETNX", "PSETEX", "SETRANGE", "ZADD", "ZRANGEBYLEX", "ZRANGEBYSCORE":
 		return []string{command, key, "0", "0"}
-	case "DEL", "EXISTS", "HRANDFIELD", "MGET", "PERSIST", "PTTL", "STRLEN", "UNLINK":
+	case "DEL", "EXISTS", "HRANDFIELD", "MGET", "PERSIST", "PTTL", "SMEMBERS", "STRLEN", "UNLINK", "ZCARD":
 		return []string{command, key}
 	}
 	return []string{command, key, "0"}
@@ -89,8 +94,12 @@ func (p *primary) checkRights(ctx context.Context, tag string) bool {
 	prefix := p.engine.Config().Prefix
 	var calls [][]string
 	for _, f := range features {
+		channel := prefix + "sales:committed"
+		if f.keyKind == "lock" {
+			channel = prefix + "lock:wake:doctor"
+		}
 		for _, command := range f.commands {
-			calls = append(calls, sample(command, p.engine.Key(f.keyKind, tag), prefix+"lock:wake:doctor"))
+			calls = append(calls, sample(command, p.engine.Key(f.keyKind, tag), channel))
 		}
 	}
 	allowed, err := p.askLua(ctx, calls)
@@ -131,6 +140,12 @@ func (p *primary) judgeDenial(f feature, denied []string, prefix string) Finding
 	case "redis-only sales":
 		finding.Level = dangerFor(p.exposed.redisOnly)
 		finding.Risk = "They cannot be created, and no sales can be listed."
+	case "timely expiries":
+		finding.Risk = "Holds expire late, and their units stay off sale meanwhile."
+	case "commit notices":
+		finding.Risk = "Processes do not hear of each other's commits, so committed orders are slower."
+	case "upgrades of sales":
+		finding.Risk = "A sale that is stored in an older format cannot be used."
 	case "waits for replicas":
 		finding.Risk = "With a replica, locks and sales that are not committed" + inUse(p.exposed.all()) + " get unknown outcomes."
 		if p.info.number("connected_slaves") > 0 && p.engine.Config().Replicas >= 0 {

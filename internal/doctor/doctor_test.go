@@ -228,6 +228,46 @@ func TestRights(t *testing.T) {
 	}
 }
 
+func TestTheDocumentedUserIsEnough(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/doctor.md")
+	must(t, err)
+	server := redistest.Start(t)
+	must(t, server.Client().Do(t.Context(), anys(strings.Fields(regexp.MustCompile(`ACL SETUSER .*`).FindString(string(page))))...).Err())
+	rdb := redis.NewClient(&redis.Options{Addr: server.Addr, Username: "shop", Password: "PASSWORD"})
+	t.Cleanup(func() { _ = rdb.Close() })
+	p := admit(t, rdb, stockade.Config{})
+	p.expect("acl", OK, "")
+
+	ctx := t.Context()
+	for _, durability := range []sale.Durability{sale.Committed, sale.WriteBehind, sale.RedisOnly} {
+		name := string(durability)
+		p.apply(durability)
+		_, err := p.sales.Order(ctx, name, sale.Request{Buyer: "b", ID: "1", Lines: []sale.Line{{SKU: "a", Quantity: 1}}})
+		must(t, err)
+		_, err = p.sales.Items(ctx, name, sale.ItemQuery{})
+		must(t, err)
+		_, err = p.sales.Audit(ctx, name, sale.AuditOptions{})
+		must(t, err)
+		must(t, p.sales.Load(ctx))
+		must(t, p.sales.Delete(ctx, name, sale.DeleteOptions{}))
+	}
+}
+
+func TestHooksAreJudgedByFailureAndLag(t *testing.T) {
+	t.Parallel()
+	for want, hook := range map[string]sale.HookHealth{
+		`ok "erp" keeps up`:                                     {Name: "erp", Behind: 9, Lag: time.Second},
+		`warning "erp" is 1m0s behind`:                          {Name: "erp", Behind: 1, Lag: time.Minute},
+		`warning "erp" is 0s behind, and fails: down`:           {Name: "erp", Behind: 1, Failure: "down"},
+		`warning "erp" is 0s behind, and fails at event 7: bad`: {Name: "erp", Behind: 1, Failure: "bad", Event: "7"},
+	} {
+		if got := judgeHook(hook); string(got.Level)+" "+got.Summary != want {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+	}
+}
+
 func TestRenamedCommands(t *testing.T) {
 	t.Parallel()
 	var args []string
@@ -244,7 +284,7 @@ func TestFeaturesListWhatTheirLuaCalls(t *testing.T) {
 	rdb, _ := redistest.Shared(t)
 	word := regexp.MustCompile(`'([A-Z]{3,})'`)
 	for folder, names := range map[string][]string{
-		"sale/lua": {"sales", "redis-only sales"}, "internal/lua/shared": {"sales"},
+		"sale/lua": {"sales", "timely expiries", "redis-only sales", "commit notices", "upgrades of sales"}, "internal/lua/shared": {"sales"},
 		"lock/lua": {"locks", "lock wake-ups"}, "limit/lua": {"limits and counters"},
 	} {
 		listed := []string{"INFO"} // it has a check of its own
@@ -261,7 +301,7 @@ func TestFeaturesListWhatTheirLuaCalls(t *testing.T) {
 			source, err := fs.ReadFile(files, path)
 			for _, match := range word.FindAllStringSubmatch(string(source), -1) {
 				if known, _ := rdb.Do(t.Context(), "command", "info", match[1]).Slice(); known[0] != nil && !slices.Contains(listed, match[1]) {
-					t.Errorf("%s/%s calls %s; add it to features, and to the ACL in docs/cli.md", folder, path, match[1])
+					t.Errorf("%s/%s calls %s; add it to features, and to the ACL in docs/doctor.md", folder, path, match[1])
 				}
 			}
 			return err

@@ -23,7 +23,6 @@ func LedgerDown(err error) Finding {
 	}
 }
 
-// checkSales avoids Sales.Get, which would rebuild a lost sale.
 func checkSales(ctx context.Context, n *notes, config engine.Config, l *ledger.Ledger, sales *sale.Sales) (exposed exposure) {
 	durabilities, err := checkLedger(ctx, n, config, l)
 	if err != nil {
@@ -54,6 +53,11 @@ func checkSales(ctx context.Context, n *notes, config engine.Config, l *ledger.L
 		finding := judgeHealth(durability, health)
 		finding.Check, finding.Subject = "sale", name
 		n.add(finding)
+		for _, hook := range health.Hooks {
+			finding := judgeHook(hook)
+			finding.Check, finding.Subject = "hook", name
+			n.add(finding)
+		}
 	}
 	return exposed
 }
@@ -96,12 +100,14 @@ func judgeHealth(durability sale.Durability, health sale.Health) Finding {
 		}
 	case errors.Is(health.Err, sale.ErrWrongLedger):
 		return Finding{Level: Danger, Summary: health.Err.Error(), Risk: noOrders, Fix: "Give every process the same ledger."}
+	case errors.Is(health.Err, sale.ErrWrongRedis):
+		return Finding{Level: Danger, Summary: health.Err.Error(), Risk: noOrders, Fix: "Give every process the same Redis. If it was replaced, run stockade sale move."}
 	case health.Err != nil:
 		return Finding{Level: Danger, Summary: health.Err.Error(), Risk: "Orders do not reach the ledger.", Fix: "Remove that cause; copying resumes by itself."}
 	case health.Rebuilding:
 		return Finding{
 			Level: Warning, Summary: "missing from Redis, or being rebuilt",
-			Risk: "Orders wait until it is loaded from the ledger.", Fix: "Its next use does that, and so does stockade sale rebuild.",
+			Risk: "Orders wait until it is loaded from the ledger.", Fix: "A running server does that, and so does stockade ledger migrate.",
 		}
 	case durability == sale.WriteBehind && health.Backlog > 0 && health.Lag > tolerableLag:
 		return Finding{
@@ -112,4 +118,25 @@ func judgeHealth(durability sale.Durability, health sale.Health) Finding {
 		return Finding{Level: OK, Summary: fmt.Sprintf("write-behind, with a backlog of %d", health.Backlog)}
 	}
 	return Finding{Level: OK, Summary: "committed: every acknowledged order is in the ledger"}
+}
+
+// judgeHook finds no danger, since a hook never stops a sale.
+func judgeHook(hook sale.HookHealth) Finding {
+	const risk = "Orders go on, but what the hook writes is out of date, and the log is not pruned past it."
+	behind := fmt.Sprintf("%q is %v behind", hook.Name, hook.Lag.Round(time.Second))
+	switch {
+	case hook.Event != "":
+		return Finding{
+			Level: Warning, Summary: fmt.Sprintf("%s, and fails at event %s: %s", behind, hook.Event, hook.Failure), Risk: risk,
+			Fix: fmt.Sprintf("Repair the hook, or run stockade ledger skip-event with its name and %s.", hook.Event),
+		}
+	case hook.Failure != "":
+		return Finding{Level: Warning, Summary: fmt.Sprintf("%s, and fails: %s", behind, hook.Failure), Risk: risk, Fix: "Remove that cause; the hook resumes by itself."}
+	case hook.Behind > 0 && hook.Lag > tolerableLag:
+		return Finding{
+			Level: Warning, Summary: behind, Risk: risk,
+			Fix: "Run a process that has it, or make it faster. If it is gone for good, run stockade ledger remove-hook.",
+		}
+	}
+	return Finding{Level: OK, Summary: fmt.Sprintf("%q keeps up", hook.Name)}
 }

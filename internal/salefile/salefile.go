@@ -1,4 +1,4 @@
-// Package salefile reads a sale's YAML file.
+// Package salefile reads and writes a sale's YAML file.
 package salefile
 
 import (

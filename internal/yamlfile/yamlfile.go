@@ -62,6 +62,11 @@ func Read(name string, file io.Reader, needs string, read func(r *Reader, root *
 	if root := r.document(text, needs); root != nil {
 		read(&r, root)
 	}
+	return r.Err(name)
+}
+
+// Err returns the mistakes so far as an *Error in the file with a name, or nil if there are none.
+func (r *Reader) Err(name string) error {
 	if r.count > 0 {
 		slices.SortStableFunc(r.mistakes, func(a, b Mistake) int { return cmp.Compare(a.Line, b.Line) })
 		return &Error{File: name, Mistakes: r.mistakes}
