@@ -60,16 +60,27 @@ func (s Settings) Encode() string {
 	return string(w.number(5, s.MaxBacklog).number(5, s.MaxHoldMS).number(5, s.RetainMS))
 }
 
+// LimitKinds says which limits a sale has ever had, so that an order looks for no others.
+type LimitKinds int64
+
+// Each kind includes those before it.
+const (
+	NoLimits LimitKinds = iota
+	ItemLimits
+	NamedLimits
+)
+
 // Rules is the record of a sale's rules: see lua/model/shard.lua.
 type Rules struct {
 	Paused bool
-	// Limited means that some limit has been set, now or before.
-	Limited bool
+	Limits LimitKinds
 	Settings
 }
 
 // Encode returns the record.
-func (r Rules) Encode() string { return Flag(r.Paused) + Flag(r.Limited) + r.Settings.Encode() }
+func (r Rules) Encode() string {
+	return string(writer{}.flag(r.Paused).number(1, int64(r.Limits))) + r.Settings.Encode()
+}
 
 // Head is the running totals of a shard: see lua/model/shard.lua.
 type Head struct {
@@ -112,7 +123,7 @@ func decodeOptional[T any](what, record string, read func(*reader) T) (value T, 
 // DecodeRules reads the rules.
 func DecodeRules(record string) (Rules, error) {
 	return decodeOptional("rules", record, func(r *reader) Rules {
-		return Rules{Paused: r.flag(), Limited: r.flag(), Settings: Settings{
+		return Rules{Paused: r.flag(), Limits: LimitKinds(r.unsigned(1)), Settings: Settings{
 			StartsMS: r.unsigned(6), EndsMS: r.unsigned(6), HoldMS: r.unsigned(5),
 			MaxBacklog: r.unsigned(5), MaxHoldMS: r.unsigned(5), RetainMS: r.unsigned(5),
 		}}

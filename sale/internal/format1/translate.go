@@ -164,9 +164,14 @@ func (t *translator) item(value string) string {
 func (t *translator) rules(value string) []codec.Note {
 	parts := t.split(value, ",", 9)
 	perBuyer := t.number(parts[5])
-	rules := codec.Rules{Paused: parts[2] == "1", Limited: t.itemLimits || perBuyer > 0, Settings: codec.Settings{
+	rules := codec.Rules{Paused: parts[2] == "1", Settings: codec.Settings{
 		StartsMS: t.number(parts[3]), EndsMS: t.number(parts[4]), HoldMS: t.number(parts[6]), MaxBacklog: t.number(parts[7]),
 	}}
+	if perBuyer > 0 {
+		rules.Limits = codec.NamedLimits
+	} else if t.itemLimits {
+		rules.Limits = codec.ItemLimits
+	}
 	if t.durability == codec.Committed {
 		rules.RetainMS = codec.DefaultRetainMS
 	}

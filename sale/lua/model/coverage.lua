@@ -37,27 +37,27 @@ local function named(name)
 end
 
 local function own_limit(field)
-  local item = items.get(field)
-  if #item.record > items.PLAIN_SIZE then
-    local found = settings.of(item)
-    local max = settings.rules(found.definition)
-    if max > 0 then
-      return { counter = field, name = string.sub(field, 2), max = max, since = found.since, predated = found.predated }
-    end
-  end
+  local found = settings.for_orders(items.get(field))
+  local max = found.per_buyer
+  return max > 0 and { counter = field, name = string.sub(field, 2), max = max, since = found.since, predated = found.predated }
 end
 
 -- Returns a charge for each limit that covers any of the lines, the items' own first:
 -- the limit, the units that it counts, and the fields of the items that they are of.
 function coverage.charges(lines)
-  local charges, by_limit = {}, {}
+  local charges = { nil }
+  for i = 2, #lines, 2 do
+    local limit = own_limit(lines[i - 1])
+    charges[#charges + 1] = limit and { limit = limit, units = lines[i] } or nil
+  end
+  if not shard.named_limits then
+    return charges
+  end
+
+  local by_limit = {}
   store.want('\2')
   for i = 2, #lines, 2 do
     store.want('\2' .. string.sub(lines[i - 1], 2))
-  end
-  for i = 2, #lines, 2 do
-    local limit = own_limit(lines[i - 1])
-    charges[#charges + 1] = limit and { limit = limit, units = lines[i] }
   end
   for i = 2, #lines, 2 do
     local names = (store.get('\2') or '') .. (store.get('\2' .. string.sub(lines[i - 1], 2)) or '')

@@ -50,7 +50,8 @@ function items.save()
       assert(item.held >= 0 and item.sold >= 0, 'a count would be negative')
       if shard.events then
         local redefined = before ~= values[field]
-        shard.report(redefined and 'item' or 'counts', field, redefined and record or sub(record, 1, AFTER_COUNTS - 1))
+        local brief = not redefined and #record > items.PLAIN_SIZE and sub(record, 1, AFTER_COUNTS - 1)
+        shard.report(redefined and 'item' or 'counts', field, brief or record)
       end
       store.put(field, record)
     end

@@ -11,12 +11,16 @@ local DEFINITION = '<I5I6I6'
 
 local NO_RULES = string.rep('\0', 17)
 
-local settings = { NO_RULES = NO_RULES }
+-- These last from call to call in a Function, which is safe because they depend on the text alone.
+local known, known_count, MAX_KNOWN = {}, 0, 256
+
+local settings = {}
 
 function settings.of(item)
   local record = item.record
-  local found = { declared = 0, adjusted = 0, listed = record ~= '', short = false, since = 0, predated = false }
-  found.definition = NO_RULES
+  -- stylua: ignore
+  local found = { declared = 0, adjusted = 0, listed = record ~= '', short = false, since = 0, predated = false,
+    definition = NO_RULES }
   if record ~= '' then
     found.declared, found.adjusted = struct.unpack(STOCK, record, items.AFTER_COUNTS)
   end
@@ -24,6 +28,23 @@ function settings.of(item)
     local delisted, short, since, predated, at = struct.unpack(STATE, record, items.PLAIN_SIZE + 1)
     found.listed, found.short, found.since, found.predated = delisted == 0, short == 1, since, predated == 1
     found.definition = string.sub(record, at)
+  end
+  return found
+end
+
+-- Returns what orders need of an item, for nobody to change: its settings, with the parts of its
+-- definition. Most items of a sale have the same, so each text is read once.
+function settings.for_orders(item)
+  local record = item.record
+  local text = record == '' and 'never listed' or string.sub(record, items.PLAIN_SIZE + 1)
+  local found = known[text]
+  if not found then
+    found = settings.of(item)
+    found.per_buyer, found.starts, found.ends, found.uses = settings.rules(found.definition)
+    if known_count == MAX_KNOWN then
+      known, known_count = {}, 0
+    end
+    known[text], known_count = found, known_count + 1
   end
   return found
 end

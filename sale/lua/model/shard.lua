@@ -5,7 +5,8 @@ local store = require('sale.model.store')
 -- \thead: sequence number; the earliest deadline of any hold; the last chunk of the
 -- hold queue and its deadline; totals of open holds, their debits, held and sold units
 local HEAD = '<I6I6I6I6I6i8i8i8'
--- \trules: paused; whether any limit was ever set; starts; ends; hold; max backlog; max hold
+-- \trules: paused; the limits that were ever set (0 none, 1 items' own, 2 named ones too);
+-- starts; ends; hold; max backlog; max hold
 local RULES = '<BBI6I6I5I5I5'
 
 local shard = {
@@ -22,6 +23,7 @@ local shard = {
   closed = false, -- why the sale's window takes no orders now
   paused = false,
   limited = false,
+  named_limits = false,
   hold = 0,
   max_hold = 0,
   backlog_full = false,
@@ -91,7 +93,8 @@ function shard.load_rules()
   if record then
     local paused, limited, starts, ends, hold, max_backlog, max_hold = struct.unpack(RULES, record)
     shard.closed = (shard.now < starts and 'not_started') or (ends > 0 and shard.now >= ends and 'ended')
-    shard.paused, shard.limited, shard.hold, shard.max_hold = paused == 1, limited == 1, hold, max_hold
+    shard.paused, shard.hold, shard.max_hold = paused == 1, hold, max_hold
+    shard.limited, shard.named_limits = limited > 0, limited > 1
     return max_backlog
   end
 end

@@ -52,10 +52,13 @@ local function set(field, value)
   end
 end
 
--- The rules are: paused; whether any limit was ever set; what a spec says.
-local function set_rules(paused, limited, from_spec)
+local ITEM_LIMITS, NAMED_LIMITS = 1, 2
+
+-- Changes those parts of the rules that are given: see shard.lua.
+local function set_rules(paused, limits, from_spec)
   local current = store.get('\trules') or '\0\0'
-  set('\trules', (paused or string.sub(current, 1, 1)) .. (limited or string.sub(current, 2, 2)) .. (from_spec or string.sub(current, 3)))
+  local ever_set = string.char(math.max(string.byte(current, 2), limits or 0))
+  set('\trules', (paused or string.sub(current, 1, 1)) .. ever_set .. (from_spec or string.sub(current, 3)))
 end
 
 local function has_orders(item)
@@ -90,7 +93,7 @@ function steps.item(field, value, change)
   local per_buyer, _, _, used = settings.rules(new.definition)
   if per_buyer > 0 and not was_limited then
     new.since, new.predated = shard.seq + 1, has_orders(item)
-    set_rules(nil, '\1')
+    set_rules(nil, ITEM_LIMITS)
   end
   if catalog.state().is_home then
     if declared < new.declared and item.available < new.declared - declared then
@@ -132,7 +135,7 @@ function steps.limit(name, value)
     return set(field, '')
   end
   set(field, (old and string.sub(old, 1, 7) or struct.pack('<I6B', shard.seq + 1, 0)) .. value)
-  set_rules(nil, '\1')
+  set_rules(nil, NAMED_LIMITS)
   local after_max = struct.size('<I6BI5') + 1
   if old and string.sub(old, after_max) ~= string.sub(store.get(field), after_max) then
     restart(name)
