@@ -12,7 +12,8 @@ local MAX_NAME, MAX_BALANCE_NAME = 128, 64
 local MAX_LINES, MAX_QUANTITY = 100, 1e9
 local MAX_AMOUNTS, MAX_AMOUNT = 16, 1e12
 
-local STATES = { h = 'held', s = 'sold', c = 'cancelled', e = 'expired', d = 'refund_due', r = 'refunded', p = 'repaid' }
+local STATES =
+  { h = 'held', s = 'sold', c = 'cancelled', e = 'expired', d = 'refund_due', r = 'refunded', p = 'repaid' }
 local KINDS = { item = '\1', debit = 'd', credit = 'c' }
 local RANKS = { ['\1'] = 1, d = 2, c = 3 }
 

@@ -34,7 +34,11 @@ function balances.out_of_bounds(buyer, amounts, debit_sign, credit_sign)
     local after = (current[key] or 0) + change
     names = names + ((change ~= 0 and not current[key]) and 1 or 0)
     if (change > 0 and after > MAX_AMOUNT) or (change < 0 and after < -MAX_AMOUNT) then
-      return string.format('invalid\tthe balance "%s" would pass %d', string.sub(key, 2), change > 0 and MAX_AMOUNT or -MAX_AMOUNT)
+      return string.format(
+        'invalid\tthe balance "%s" would pass %d',
+        string.sub(key, 2),
+        change > 0 and MAX_AMOUNT or -MAX_AMOUNT
+      )
     elseif names > #current and names > MAX_NAMES then
       return string.format('invalid\ta buyer has at most %d balances', MAX_NAMES)
     end

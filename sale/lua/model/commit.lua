@@ -33,6 +33,18 @@ return function(mode, answers)
   if answers then
     local epoch, id = log and log.epoch or 0, log and log.id or ''
     entry = log and role ~= log.FOLLOW and entry or ''
-    return cmsgpack.pack('', shard.now, shard.hold, shard.next_deadline, epoch, shard.seq, id, changed, role, entry, answers)
+    return cmsgpack.pack(
+      '',
+      shard.now,
+      shard.hold,
+      shard.next_deadline,
+      epoch,
+      shard.seq,
+      id,
+      changed,
+      role,
+      entry,
+      answers
+    )
   end
 end

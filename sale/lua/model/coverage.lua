@@ -39,7 +39,8 @@ end
 local function own_limit(field)
   local found = settings.for_orders(items.get(field))
   local max = found.per_buyer
-  return max > 0 and { counter = field, name = string.sub(field, 2), max = max, since = found.since, predated = found.predated }
+  return max > 0
+    and { counter = field, name = string.sub(field, 2), max = max, since = found.since, predated = found.predated }
 end
 
 -- Returns a charge for each limit that covers any of the lines, the items' own first:

@@ -39,7 +39,11 @@ function limits.refusal(purchase, charges)
     if limit.by then
       counter = key_limits.counter(limit, purchase.keys)
       if not counter and not purchase.late then
-        return string.format('invalid\tthe order lacks the key "%s", which the limit "%s" counts by', limit.by, limit.name)
+        return string.format(
+          'invalid\tthe order lacks the key "%s", which the limit "%s" counts by',
+          limit.by,
+          limit.name
+        )
       end
       used = counter and select(2, key_limits.current(limit, counter)) or used
     else

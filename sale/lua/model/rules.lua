@@ -45,12 +45,16 @@ local function sold_out(lines, short, kept)
 end
 
 local function lacking(buyer, terms, extras, purchase)
-  local refusal = purchase and extras and extras.charges and require('sale.model.limits').refusal(purchase, extras.charges)
+  local refusal = purchase
+    and extras
+    and extras.charges
+    and require('sale.model.limits').refusal(purchase, extras.charges)
   if refusal then
     return refusal, purchase.returning or extras.keyed
   end
   local holds_may_help
-  refusal, holds_may_help = sold_out(extras and extras.demand or terms, extras and extras.short, purchase and purchase.kept)
+  refusal, holds_may_help =
+    sold_out(extras and extras.demand or terms, extras and extras.short, purchase and purchase.kept)
   if refusal or not terms.amounts then
     return refusal, holds_may_help
   end

@@ -64,7 +64,8 @@ function amend.replace(order, terms, revision)
     orders.expire_if_due(order)
     return REPLAYED, order.record
   end
-  local refusal = unless_held(order) or (order.revision ~= revision and string.format('stale_revision\t\t%d', order.revision))
+  local refusal = unless_held(order)
+    or (order.revision ~= revision and string.format('stale_revision\t\t%d', order.revision))
   if refusal then
     return REFUSED, refusal
   end

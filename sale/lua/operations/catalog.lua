@@ -97,7 +97,13 @@ function steps.item(field, value, change)
   end
   if catalog.state().is_home then
     if declared < new.declared and item.available < new.declared - declared then
-      change.short = string.format('%s\t%s\t%d\t%d\t0', change.short or 'sold_out', string.sub(field, 2), math.max(item.available, 0), new.declared - declared)
+      change.short = string.format(
+        '%s\t%s\t%d\t%d\t0',
+        change.short or 'sold_out',
+        string.sub(field, 2),
+        math.max(item.available, 0),
+        new.declared - declared
+      )
     end
     new.declared = declared
     change.users[#change.users + 1] = used ~= '' and field or nil
@@ -178,7 +184,11 @@ local function check_uses(field)
   local demand = require('sale.model.uses').demand({ field, 1 }, text or '')
   for i = 2, #demand, 2 do
     if items.get(demand[i - 1]).record == '' then
-      return string.format('invalid\tthe item "%s" uses "%s", which the sale does not have', string.sub(field, 2), string.sub(demand[i - 1], 2))
+      return string.format(
+        'invalid\tthe item "%s" uses "%s", which the sale does not have',
+        string.sub(field, 2),
+        string.sub(demand[i - 1], 2)
+      )
     end
   end
   return refusal

@@ -84,7 +84,8 @@ return function(batch, i, last, terms, options)
 
   local charges = purchase and require('sale.model.limits').take(purchase, field, extras.charges)
   local demand, text, held = extras and extras.demand or terms, terms.text, hold > 0
-  local record = struct.pack(orders.RECORD, held and orders.HELD or orders.SOLD, 1, shard.now, hold, batch.ids()[i], #text, text)
+  local record =
+    struct.pack(orders.RECORD, held and orders.HELD or orders.SOLD, 1, shard.now, hold, batch.ids()[i], #text, text)
   if details then
     details.uses, details.charges = extras and extras.uses or '', charges or ''
     record = record .. require('sale.model.details').encode(details)

@@ -99,7 +99,8 @@ return function(order, id, refund_id, request)
     return REFUSED, outcome
   end
   local lines, amounts = lines_and_amounts(given)
-  refusal = (shard.backlog_full and 'backlog_full') or (#amounts > 0 and balances.out_of_bounds(order.buyer, amounts, 1, -1))
+  refusal = (shard.backlog_full and 'backlog_full')
+    or (#amounts > 0 and balances.out_of_bounds(order.buyer, amounts, 1, -1))
   if refusal then
     return REFUSED, refusal
   end
