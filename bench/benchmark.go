@@ -16,6 +16,9 @@ type benchmark struct {
 	ours   contender
 	peers  []contender // with none, ours is only timed
 
+	// series, in place of the contenders, reports several results that share one slow setup.
+	series func(ctx context.Context, e *env, p pace, report func(result)) error
+
 	metric     metric // throughput by default
 	deployment deployment
 	callers    int  // defaultCallers by default

@@ -38,6 +38,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 3, "rounds for each contender")
 	flag.DurationVar(&o.duration, "duration", time.Second, "length of a round, after its warm-up")
 	flag.IntVar(&o.callers, "callers", 0, "concurrent callers, in place of each benchmark's own number")
+	flag.Int64Var(&o.history, "history", 10_000_000, "how many retired `orders` big-shop grows to")
 	flag.StringVar(&o.cpuProfile, "cpuprofile", "", "write a CPU profile of our last round, without its setup and check, to `file`")
 	flag.BoolVar(&o.oursOnly, "ours", false, "leave out the peers")
 	flag.StringVar(&o.chart, "chart", "", "draw the ratios in an SVG `file`")
@@ -113,16 +114,16 @@ func list(w io.Writer, chosen []benchmark) {
 func runBenchmarks(tb redistest.TB, chosen []benchmark, o options, w io.Writer) error {
 	var failures []error
 	var results []result
-	for _, b := range chosen {
-		r, err := b.compete(context.Background(), tb, o.pace)
-		results = append(results, r)
-		switch {
-		case err != nil:
-			failures = append(failures, fmt.Errorf("%s: %w", b.name, err))
-		case o.json:
+	report := func(r result) {
+		if results = append(results, r); o.json {
 			failures = append(failures, json.NewEncoder(w).Encode(r))
-		default:
+		} else {
 			r.writeTable(w)
+		}
+	}
+	for _, b := range chosen {
+		if err := b.run(context.Background(), tb, o.pace, report); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", b.name, err))
 		}
 	}
 	if o.chart != "" {

@@ -19,7 +19,8 @@ import (
 type pace struct {
 	rounds     int
 	duration   time.Duration
-	callers    int // overrides the benchmarks' own, if above 0
+	callers    int   // overrides the benchmarks' own, if above 0
+	history    int64 // orders that big-shop places before it measures
 	oursOnly   bool
 	cpuProfile string // a file, which each of our rounds overwrites
 }
@@ -71,6 +72,24 @@ func (b benchmark) compete(ctx context.Context, parent redistest.TB, p pace) (re
 		standings[i] = newStanding(c, b.metric, samples[i])
 	}
 	return newResult(b, standings), nil
+}
+
+// run reports a benchmark's result, or each of its series.
+func (b benchmark) run(ctx context.Context, parent redistest.TB, p pace, report func(result)) error {
+	if b.series == nil {
+		r, err := b.compete(ctx, parent, p)
+		if err == nil {
+			report(r)
+		}
+		return err
+	}
+	tb := testproc.NewScope(parent)
+	defer tb.Close()
+	running, err := b.deployment.start(tb)
+	if err != nil {
+		return err
+	}
+	return b.series(ctx, &env{TB: tb, servers: running, callers: cmp.Or(p.callers, defaultCallers), duration: p.duration, dsn: running.newDSN()}, p, report)
 }
 
 func (c contender) round(ctx context.Context, parent redistest.TB, running *servers, duration time.Duration, cpuProfile string) (sample, error) {

@@ -57,7 +57,11 @@ func stockShop(ctx context.Context, sales *sale.Sales, durability sale.Durabilit
 	if _, err := sales.Apply(ctx, spec); err != nil {
 		return err
 	}
-	owners := benchShop().WalletOwners()
+	return fillWallets(ctx, sales, benchShop())
+}
+
+func fillWallets(ctx context.Context, sales *sale.Sales, shop *shoptraffic.Shop) error {
+	owners := shop.WalletOwners()
 	return forEachOrder(ctx, int64(len(owners)), defaultCallers, func(ctx context.Context, i int64) (bool, error) {
 		granted, err := sales.Grant(ctx, benchSale, sale.Grant{Buyer: owners[i], ID: "top-up", Balance: shoptraffic.Wallet, Amount: walletFunds})
 		return granted.Amount == walletFunds, err
