@@ -52,6 +52,7 @@ type shop struct {
 	client *stockade.Client
 	prefix string
 	dsn    string
+	ledger *ledger.Ledger
 	layout layout
 	name   string
 	nowMS  *atomic.Int64
@@ -81,11 +82,11 @@ func (s *shop) open(config ledger.Config) *shop {
 	if s.dsn != "" {
 		l := must(sqlite.Open(ctx, s.dsn, config))(s.t)
 		s.t.Cleanup(func() { _ = l.Close() })
-		saleConfig.Ledger = l
+		other.ledger, saleConfig.Ledger = l, l
 	}
 	other.client = newClient(s.t, s.rdb, stockade.Config{Prefix: s.prefix, Timeout: 30 * time.Second})
 	if s.nowMS != nil {
-		(*engine.Engine)(other.client).SetTestClock(func() time.Time { return time.UnixMilli(s.nowMS.Load()) })
+		(*engine.Engine)(other.client).SetTestClock(s.now)
 	}
 	other.Sales = must(sale.New(other.client, saleConfig))(s.t)
 	return &other
@@ -126,6 +127,17 @@ func everywhere(t *testing.T, test func(t *testing.T, s *shop)) {
 	}
 }
 
+// eachLayout runs a test in every layout on one server.
+func eachLayout(t *testing.T, test func(t *testing.T, s *shop)) {
+	t.Parallel()
+	for _, l := range layouts {
+		t.Run(l.String(), func(t *testing.T) {
+			t.Parallel()
+			test(t, sharedShop(t, l))
+		})
+	}
+}
+
 func (s *shop) spec(spec sale.Spec) sale.Spec {
 	spec.Name, spec.Durability, spec.Shards = s.name, s.layout.durability, s.layout.shards
 	return spec
@@ -140,9 +152,15 @@ func phones(stock, perBuyer int64, hold time.Duration) sale.Spec {
 	return sale.Spec{Items: []sale.ItemSpec{{SKU: "phone", Stock: stock, PerBuyer: perBuyer}}, Hold: hold}
 }
 
-func (s *shop) buy(buyer, id string, quantity int64) (sale.Order, error) {
-	return s.Order(ctx, s.name, sale.Request{Buyer: buyer, ID: id, Lines: []sale.Line{{SKU: "phone", Quantity: quantity}}})
+func linesOf(sku string, quantity int64) []sale.Line {
+	return []sale.Line{{SKU: sku, Quantity: quantity}}
 }
+
+func (s *shop) buy(buyer, id string, quantity int64) (sale.Order, error) {
+	return s.Order(ctx, s.name, sale.Request{Buyer: buyer, ID: id, Lines: linesOf("phone", quantity)})
+}
+
+func (s *shop) now() time.Time { return time.UnixMilli(s.nowMS.Load()) }
 
 func (s *shop) advance(d time.Duration) { s.nowMS.Add(d.Milliseconds()) }
 
