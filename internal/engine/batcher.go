@@ -73,6 +73,9 @@ func (b *Batcher[Req, Res]) try(ctx context.Context, call *Call, next *attempt, 
 		}
 	}
 
+	if call.Effect != ReadOnly && !b.engine.hasWritten.Load() {
+		b.engine.hasWritten.Store(true)
+	}
 	queue := b.laneFor(target)
 	joined, index := queue.join(ctx, target, call, next, req)
 	if ended := ctx.Done(); ended == nil {

@@ -43,6 +43,7 @@ type Engine struct {
 
 	slotted       atomic.Bool
 	topologyKnown atomic.Bool
+	hasWritten    atomic.Bool
 	refreshing    atomic.Pointer[chan struct{}]
 	testClock     func() time.Time
 

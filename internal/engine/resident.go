@@ -43,7 +43,8 @@ func (e *Engine) residenceOf(n *node, script *lua.Script) *residence {
 		return r
 	}
 	next := r.nextInstall.Load()
-	due := r.calls.Add(1) >= callsBeforeInstall && now() >= instant(next)
+	// A Function is stored and replicated, and a program that only reads must change nothing.
+	due := r.calls.Add(1) >= callsBeforeInstall && now() >= instant(next) && e.hasWritten.Load()
 	if due && r.nextInstall.CompareAndSwap(next, int64(now()+installInterval)) {
 		go func() { r.installed.Store(e.install(n, script.Resident())) }()
 	}
