@@ -13,16 +13,13 @@
 package home
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/journal"
@@ -32,17 +29,11 @@ import (
 )
 
 const (
-	// BeatInterval is how often residents call Beat.
-	BeatInterval = 500 * time.Millisecond
-	// After this much silence a home has no residents, as far as its own Redis is concerned.
-	quiet = 3 * BeatInterval
-	// Another Redis must itself have watched the silence for this long, since the database may have been down.
-	strangersWatch = 3 * time.Second
-	watchPoll      = 50 * time.Millisecond
-	// A verdict that is not final is kept this long, so that a crowd shares it.
-	verdictLife = 100 * time.Millisecond
-	// A marker is stamped just after the ledger, so it may be this many beats behind.
-	beatsBehind = 2
+	watchPoll = 50 * time.Millisecond
+	// An answer of Admit that is not final is kept this long, so that a crowd shares it.
+	admissionLife = 100 * time.Millisecond
+	// newHomeBeats puts a new home's count far ahead of any marker that the old one may still get.
+	newHomeBeats = 1000
 )
 
 // Store is what the keeper needs of the ledger.
@@ -54,39 +45,30 @@ type Store interface {
 
 // Keeper is one process's standing. It is safe for concurrent use.
 type Keeper struct {
-	engine  *engine.Engine
-	store   Store
-	script  plain.Script
-	address string
+	engine *engine.Engine
+	store  Store
+	script plain.Script
 
 	admitted atomic.Bool
 
 	turn chan struct{} // a mutex that a context can give up on, for the rest
-	// home is the id of the home that this process is a resident of, or "".
-	home string
-	// stranger means that it has seen others keep the home alive elsewhere, so it never takes over unasked.
-	stranger bool
-	// cloned means that it has seen the marker name another database.
-	cloned    bool
-	beatLast  bool
-	verdict   error
-	verdictAt time.Time
+	memory
+	// lastBeat is the home's count after this process's last heartbeat.
+	lastBeat    int64
+	admission   error
+	admissionAt time.Time
 }
 
 // New returns the keeper of a process that has yet to look at either store. The script is lua/entry/marker.lua.
 func New(e *engine.Engine, store Store, script plain.Script) *Keeper {
-	return &Keeper{engine: e, store: store, script: script, address: addressOf(e.Redis()), turn: make(chan struct{}, 1)}
-}
-
-func addressOf(rdb redis.UniversalClient) string {
-	if cluster, ok := rdb.(*redis.ClusterClient); ok {
-		return strings.Join(slices.Sorted(slices.Values(cluster.Options().Addrs)), ",")
-	}
-	options := rdb.(*redis.Client).Options()
-	return fmt.Sprintf("%s/%d", options.Addr, options.DB)
+	return &Keeper{engine: e, store: store, script: script, turn: make(chan struct{}, 1)}
 }
 
 func (k *Keeper) prefix() string { return k.engine.Config().Prefix }
+
+func (k *Keeper) queryContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, k.engine.Config().Timeout)
+}
 
 func (k *Keeper) alone(ctx context.Context, work func(context.Context) error) error {
 	select {
@@ -107,40 +89,52 @@ func (k *Keeper) Admit(ctx context.Context) error {
 		if k.admitted.Load() {
 			return nil
 		}
-		if time.Since(k.verdictAt) > verdictLife {
-			if k.verdict = k.admit(ctx); ctx.Err() == nil {
-				k.verdictAt = time.Now()
+		if time.Since(k.admissionAt) > admissionLife {
+			if k.admission = k.admit(ctx); ctx.Err() == nil {
+				k.admissionAt = time.Now()
 			}
 		}
-		return k.verdict
+		return k.admission
 	})
 }
 
 func (k *Keeper) admit(ctx context.Context) error {
 	found, err := k.readMarker(ctx)
-	ownDatabase := found.database.Instance == k.store.Database().Instance
 	switch {
 	case err != nil:
 		return err
-	case found.home == "" && k.cloned:
+	case !found.exists() && k.cloned:
 		return k.wrongDatabase(found)
-	case found.home == "":
+	case !found.exists():
 		return nil // For now. Loading a sale takes Reside.
-	case ownDatabase && found.age <= quiet:
+	}
+	ownDatabase := found.database.Instance == k.store.Database().Instance
+	if ownDatabase && found.inUse() && !k.hasMovedFrom(ctx, found) {
 		k.settle(found.home)
 		return nil
 	}
 	err = k.reside(ctx)
-	ledgerIsDown := err != nil && !errors.Is(err, problem.ErrWrongRedis) && !errors.Is(err, problem.ErrWrongLedger)
-	if ownDatabase && ledgerIsDown {
+	if ledgerIsDown := err != nil && !isRefusal(err); ownDatabase && ledgerIsDown {
 		k.settle(found.home) // A write-behind sale goes on.
 		return nil
 	}
 	return err
 }
 
+// hasMovedFrom is false if the ledger does not say soon, since a write-behind sale must not wait for it.
+func (k *Keeper) hasMovedFrom(ctx context.Context, found marker) bool {
+	ctx, cancel := context.WithTimeout(ctx, quiet)
+	defer cancel()
+	home, err := k.readHome(ctx)
+	return err == nil && home.ID != found.home
+}
+
+func isRefusal(err error) bool {
+	return errors.Is(err, problem.ErrWrongRedis) || errors.Is(err, problem.ErrWrongLedger)
+}
+
 func (k *Keeper) settle(home string) {
-	k.home, k.stranger, k.cloned = home, false, false
+	k.memory = memory{residentOf: home}
 	k.admitted.Store(true)
 }
 
@@ -148,11 +142,11 @@ func (k *Keeper) settle(home string) {
 func (k *Keeper) Reside(ctx context.Context) (id string, err error) {
 	err = k.alone(ctx, func(ctx context.Context) error {
 		err := k.reside(ctx)
-		if errors.Is(err, problem.ErrWrongRedis) || errors.Is(err, problem.ErrWrongLedger) {
+		if isRefusal(err) {
 			k.admitted.Store(false)
-			k.verdict, k.verdictAt = err, time.Now()
+			k.admission, k.admissionAt = err, time.Now()
 		}
-		id = k.home
+		id = k.residentOf
 		return err
 	})
 	return id, err
@@ -162,16 +156,23 @@ func (k *Keeper) Reside(ctx context.Context) (id string, err error) {
 func (k *Keeper) reside(ctx context.Context) error {
 	var first journal.Home
 	for began := (time.Time{}); ; {
-		home, found, err := k.look(ctx)
+		seen, err := k.look(ctx)
 		if err != nil {
 			return err
 		}
-		if began.IsZero() || home.ID != first.ID {
-			first, began = home, time.Now()
+		if seen.isCopyOfDatabase() {
+			k.cloned = true
+			return k.wrongDatabase(seen.marker)
 		}
-		settled, err := k.judge(ctx, home, found, home.Beats-first.Beats, time.Since(began))
-		if settled || err != nil && !errors.Is(err, journal.ErrMoved) {
-			return err
+		if began.IsZero() || seen.home.ID != first.ID {
+			first, began = seen.home, time.Now()
+		}
+		seen.beatsHeard, seen.watched = seen.home.Beats-first.Beats, time.Since(began)
+		if verdict := judge(seen); verdict != keepWatching {
+			// ErrMoved means that another process changed the home first.
+			if err := k.carryOut(ctx, verdict, seen); !errors.Is(err, journal.ErrMoved) {
+				return err
+			}
 		}
 		if err := engine.Sleep(ctx, watchPoll); err != nil {
 			return err
@@ -179,58 +180,47 @@ func (k *Keeper) reside(ctx context.Context) error {
 	}
 }
 
-// judge makes this process a resident, refuses, or does neither yet. It has seen so many beats while it watched.
-func (k *Keeper) judge(ctx context.Context, home journal.Home, found marker, beats int64, watched time.Duration) (settled bool, err error) {
-	if err := k.checkDatabase(home, found); err != nil {
-		return false, err
+// look reads the ledger first, since residents stamp the marker after it.
+func (k *Keeper) look(ctx context.Context) (seen evidence, err error) {
+	if seen.home, err = k.readHome(ctx); err != nil {
+		return seen, err
 	}
-	var (
-		hasMarker   = found.home != "" && found.home == home.ID
-		markerKeeps = hasMarker && found.beats+beatsBehind >= home.Beats
-		wasResident = k.home != "" && k.home == home.ID && (hasMarker || found.home == "")
-		looksEmpty  = found.home == "" && home.Address == k.address
-		// The ledger was restored to before this Redis became the home.
-		ledgerForgot = found.home != "" && !hasMarker && found.beats >= home.Beats
-		formerHome   = found.home != "" && !hasMarker && !ledgerForgot
-		silent       = home.Silence > quiet
-	)
-	switch {
-	case markerKeeps || wasResident:
-		return true, k.stampAndSettle(ctx, found, home)
-	case home.ID == "" && found.home == "":
-		return k.claim(ctx, home, found, rand.Text(), 1)
-	case hasMarker && silent || looksEmpty && silent:
-		return k.claim(ctx, home, found, home.ID, home.Beats+1)
-	case ledgerForgot && (silent || home.ID == ""):
-		return k.claim(ctx, home, found, found.home, found.beats+1)
-	case formerHome, beats > beatsBehind, k.stranger && !hasMarker && !looksEmpty:
-		k.stranger = true
-		return false, k.wrongRedis(home, "")
-	case watched < strangersWatch || !silent:
-		return false, nil
+	if seen.marker, err = k.readMarker(ctx); err != nil {
+		return seen, err
 	}
-	if name, err := k.writeBehindSale(ctx); err != nil {
-		return false, err
-	} else if name != "" {
-		return false, k.wrongRedis(home, fmt.Sprintf(", which may hold orders of the write-behind sale %q that the ledger lacks", name))
-	}
-	return k.claim(ctx, home, found, rand.Text(), home.Beats+moveBeats)
+	seen.memory, seen.database = k.memory, k.store.Database()
+	seen.address, err = k.address(ctx)
+	return seen, err
 }
 
-// checkDatabase refuses a database that is not the one that the marker names.
-func (k *Keeper) checkDatabase(home journal.Home, found marker) error {
-	mine := k.store.Database()
-	// A server that restarts or fails over is another instance, at the same address.
-	hasTheHeartbeat := found.home == home.ID && found.beats <= home.Beats+beatsBehind
-	sameAddress := found.database.Address == mine.Address && (found.age > quiet || hasTheHeartbeat)
-	switch {
-	case found.home == "" && !k.cloned, found.database.Instance == mine.Instance, sameAddress:
-		return nil
-	case k.home != "" && k.home == found.home && hasTheHeartbeat:
-		return nil // A resident's own connections have followed a failover.
+func (k *Keeper) readHome(ctx context.Context) (journal.Home, error) {
+	ctx, cancel := k.queryContext(ctx)
+	defer cancel()
+	home, err := k.store.Home(ctx, k.prefix())
+	return home, problem.Ledger(err)
+}
+
+func (k *Keeper) carryOut(ctx context.Context, v verdict, seen evidence) error {
+	switch v {
+	case join:
+		return k.stampAndSettle(ctx, seen.marker, seen.home)
+	case revive:
+		return k.claim(ctx, seen, seen.home.ID, seen.home.Beats+1)
+	case remindLedger:
+		return k.claim(ctx, seen, seen.marker.home, seen.marker.beats+1)
+	case beFirst:
+		return k.claim(ctx, seen, rand.Text(), 1)
+	case takeOver:
+		if name, err := k.writeBehindSale(ctx); err != nil {
+			return err
+		} else if name != "" {
+			return wrongRedis(seen, fmt.Sprintf(", which may hold orders of the write-behind sale %q that the ledger lacks", name))
+		}
+		return k.claimAnew(ctx, seen)
+	default:
+		k.stranger = true
+		return wrongRedis(seen, "")
 	}
-	k.cloned = true
-	return k.wrongDatabase(found)
 }
 
 func (k *Keeper) wrongDatabase(found marker) error {
@@ -243,13 +233,14 @@ func (k *Keeper) wrongDatabase(found marker) error {
 		problem.ErrWrongLedger, other, k.store.Database().Address)
 }
 
-func (k *Keeper) wrongRedis(home journal.Home, detail string) error {
+func wrongRedis(seen evidence, detail string) error {
 	return fmt.Errorf("%w: this ledger's sales live in the Redis at %s%s, and this process has another, at %s; "+
-		"check its address, or to move them here for good, run: stockade sale move", problem.ErrWrongRedis, home.Address, detail, k.address)
+		"check its address, or to move them here for good, run: stockade sale move", problem.ErrWrongRedis, seen.home.Address, detail, seen.address)
 }
 
+// writeBehindSale returns the name of one under the prefix, or "".
 func (k *Keeper) writeBehindSale(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, k.engine.Config().Timeout)
+	ctx, cancel := k.queryContext(ctx)
 	defer cancel()
 	sales, err := k.store.List(ctx)
 	for _, sale := range sales {
@@ -260,68 +251,34 @@ func (k *Keeper) writeBehindSale(ctx context.Context) (string, error) {
 	return "", problem.Ledger(err)
 }
 
-// moveBeats puts a new home's count far ahead of any marker that the old one may still get.
-const moveBeats = 1000
+// claimAnew makes this process's Redis a new home, which evicts the residents of the old one.
+func (k *Keeper) claimAnew(ctx context.Context, seen evidence) error {
+	return k.claim(ctx, seen, rand.Text(), max(seen.home.Beats, seen.marker.beats)+newHomeBeats)
+}
 
-func (k *Keeper) claim(ctx context.Context, was journal.Home, found marker, id string, beats int64) (settled bool, err error) {
-	next := journal.Home{ID: id, Address: k.address, Beats: beats}
-	queryCtx, cancel := context.WithTimeout(ctx, k.engine.Config().Timeout)
+// claim records this process's Redis as the home, in both stores. It returns ErrMoved if the ledger's record is no longer as seen.
+func (k *Keeper) claim(ctx context.Context, seen evidence, id string, beats int64) error {
+	next := journal.Home{ID: id, Address: seen.address, Beats: beats}
+	queryCtx, cancel := k.queryContext(ctx)
 	defer cancel()
-	if err := k.store.ClaimHome(queryCtx, k.prefix(), was, next); errors.Is(err, journal.ErrMoved) {
-		return false, err
+	if err := k.store.ClaimHome(queryCtx, k.prefix(), seen.home, next); errors.Is(err, journal.ErrMoved) {
+		return err
 	} else if err != nil {
-		return false, problem.Ledger(err)
+		return problem.Ledger(err)
 	}
-	k.home, k.beatLast = id, true
-	return true, k.stampAndSettle(ctx, found, next)
+	k.residentOf, k.lastBeat = id, beats
+	return k.stampAndSettle(ctx, seen.marker, next)
 }
 
 func (k *Keeper) stampAndSettle(ctx context.Context, found marker, home journal.Home) error {
-	expected := found.home
-	if expected == "" {
-		expected = home.ID
-	}
+	expected := cmp.Or(found.home, home.ID)
 	before, err := k.stamp(ctx, expected, home)
-	if err == nil && before.home != "" && before.home != expected {
+	if err != nil {
+		return err
+	}
+	if before.exists() && before.home != expected {
 		return k.wrongDatabase(before) // A process with another database got there first.
 	}
-	if err == nil {
-		k.settle(home.ID)
-	}
-	return err
-}
-
-// Move makes this process's Redis and database a pair, whatever either was paired with.
-// Unless forced, it refuses where that could lose orders.
-func (k *Keeper) Move(ctx context.Context, force bool) error {
-	return k.alone(ctx, func(ctx context.Context) error {
-		for {
-			home, found, err := k.look(ctx)
-			if err == nil && !force {
-				err = k.checkMove(ctx, home, found)
-			}
-			if err != nil {
-				return err
-			}
-			if _, err := k.claim(ctx, home, found, rand.Text(), max(home.Beats, found.beats)+moveBeats); !errors.Is(err, journal.ErrMoved) {
-				return err
-			}
-		}
-	})
-}
-
-func (k *Keeper) checkMove(ctx context.Context, home journal.Home, found marker) error {
-	if k.checkDatabase(home, found) != nil && found.home != "" && found.age <= quiet {
-		return fmt.Errorf("%w: processes are using this Redis with the database at %s; stop them first",
-			problem.ErrUncopied, found.database.Address)
-	}
-	if found.home == home.ID || home.Silence > quiet {
-		return nil
-	}
-	name, err := k.writeBehindSale(ctx)
-	if name != "" {
-		return fmt.Errorf("%w: processes are still selling the write-behind sale %q from the Redis at %s; "+
-			"stop them first, which copies their orders", problem.ErrUncopied, name, home.Address)
-	}
-	return err
+	k.settle(home.ID)
+	return nil
 }
