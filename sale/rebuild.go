@@ -86,18 +86,16 @@ func (s *Sales) rebuild(ctx context.Context, v *shard.Sale, halted bool, options
 	if halted && !options.AcceptLoss {
 		return fmt.Errorf("%w: the sale is halted, and a rebuild would erase the orders that only Redis has; accept the loss to go on", ErrUncopied)
 	}
-	if halted {
-		// The backup may have been restored to another place than the database was.
-		_, err := s.pool.Home.Reside(ctx)
-		if errors.Is(err, ErrWrongLedger) || errors.Is(err, ErrWrongRedis) {
-			err = s.pool.Home.Move(ctx, false)
-		}
-		if err == nil {
-			err = removeShards(ctx, v)
-		}
-		if err != nil {
-			return err
-		}
+	// A process with the wrong Redis, or a copy of the database, must not close the sale.
+	_, err := s.pool.Home.Reside(ctx)
+	if halted && (errors.Is(err, ErrWrongLedger) || errors.Is(err, ErrWrongRedis)) {
+		err = s.pool.Home.Move(ctx, false) // The backup may have been restored to another place than the database was.
+	}
+	if halted && err == nil {
+		err = removeShards(ctx, v)
+	}
+	if err != nil {
+		return err
 	}
 	count := tracker(new(int64), options.Progress)
 	return v.EachShard(func(on *shard.Shard) error {
