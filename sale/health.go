@@ -21,7 +21,7 @@ type Health struct {
 	Rebuilds int64
 	// Rebuilding means that a shard is being rebuilt, or needs to be.
 	Rebuilding bool
-	// Err is ErrHalted, or why this process cannot copy.
+	// Err is ErrHalted, or why this process cannot copy or reach the ledger.
 	Err error
 	// Hooks are all that the ledger knows, whichever processes have them. They are left out while it is slow or down.
 	Hooks []HookHealth
@@ -82,7 +82,9 @@ func healthOf(ctx context.Context, s *shard.Shard) (Health, error) {
 	ctx, cancel := context.WithTimeout(ctx, healthPatience)
 	defer cancel()
 	switch seen, err := s.Replica.ReadCursor(ctx); {
+	case err != nil && ctx.Err() != nil: // It may only be slow.
 	case err != nil:
+		health.Err = err
 	case seen.Deleted:
 		return Health{}, problem.ErrGone
 	case found.Present && replica.LedgerBehind(seen.Cursor, found.Log.Epoch, found.Log.Mark):
