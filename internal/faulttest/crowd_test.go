@@ -61,9 +61,10 @@ type crowd struct {
 	t    *testing.T
 	stop func() // returns when every call has
 
-	mu     sync.Mutex
-	counts map[string]int // by code
-	last   Answer
+	mu      sync.Mutex
+	counts  map[string]int // by code
+	last    Answer
+	longest time.Duration // of a call; for the log only
 }
 
 func (r *rig) crowd(at *seller) *crowd {
@@ -73,8 +74,10 @@ func (r *rig) crowd(at *seller) *crowd {
 	for range callersPerSeller {
 		callers.Go(func() {
 			for buyer := r.newBuyer(); !stopped.Load(); time.Sleep(thinkTime) {
+				began := time.Now()
 				answer := r.ask(at.order, buyer, 1)
 				c.mu.Lock()
+				c.longest = max(c.longest, time.Since(began))
 				c.counts[answer.Code]++
 				c.last = answer
 				c.mu.Unlock()
@@ -117,6 +120,14 @@ func awaitOrders(crowds ...*crowd) {
 	for _, c := range crowds {
 		c.t.Helper()
 		c.await(accepted, 5*callersPerSeller)
+	}
+}
+
+// wantOnlyAccepted is for a crowd that has stopped.
+func (c *crowd) wantOnlyAccepted() {
+	c.t.Helper()
+	if len(c.counts) != 1 || c.counts[accepted] == 0 {
+		c.t.Errorf("the answers were %v, want all accepted", c.counts)
 	}
 }
 

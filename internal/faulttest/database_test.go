@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/sqltest"
 	"github.com/stockade-go/stockade/sale"
@@ -153,80 +156,85 @@ func TestWriteBehindSellsUpToItsBacklogWhileTheDatabaseIsDown(t *testing.T) {
 	}
 }
 
-// backedUp is a sale whose database was put back to an earlier backup.
-type backedUp struct {
-	*rig
-	seller    *seller
-	atBackup  map[string]Answer
-	bringBack func()
-}
+func TestMySQLSwitchoverLeavesNoReadOnTheOldPrimary(t *testing.T) {
+	t.Parallel()
+	old, server := sqltest.StartMySQL(t), redistest.Start(t)
+	newDSN := sqltest.NewMySQL(t)
+	oldDSN := sqltest.WithAddr(newDSN, old.Addr)
+	sqltest.Copy(t, newDSN, oldDSN) // an empty database of the same name
+	address := redistest.StartProxy(t, old.Addr)
+	r := newRig(t, server.URL(), sqltest.WithAddr(newDSN, address.Addr), sale.Spec{Items: stockOf(10)})
+	busy, idle := r.to.start(t, nil), r.to.start(t, nil)
+	r.sellThrough(busy.order, 4)
+	r.sellThrough(idle.order, 1)
 
-func restoreOldBackup(t *testing.T, dsn string) backedUp {
-	t.Helper()
-	r := newRig(t, redistest.Start(t).URL(), dsn, sale.Spec{Shards: 2})
-	r.sell(50)
-	b := backedUp{rig: r, seller: r.seller(), atBackup: r.snapshot()}
-	restore := sqltest.Backup(t, dsn)
-	awaitOrders(r.crowd(b.seller))
-	r.stopCrowds()
-	r.audit()
-	b.bringBack = sqltest.Backup(t, dsn)
-	restore()
+	// The old primary keeps its sessions, and gets nothing that is written afterwards.
+	must(t, errOf(sqltest.Open(t, oldDSN).Exec("SET GLOBAL read_only = 1")))
+	sqltest.Copy(t, oldDSN, newDSN)
+	address.Redirect(sqltest.Addr(newDSN))
+	r.db = sqltest.Open(t, newDSN)
 
-	eventually(t, func() error {
-		answer := r.ask(b.seller.order, r.newBuyer(), 1)
-		if answer.Code == accepted {
-			t.Fatal("an order was accepted on a restored database")
+	r.sellThrough(busy.order, 5)
+	for _, process := range []*app{idle, busy, r.to.start(t, nil)} {
+		r.expect(soldOut, process.order, r.newBuyer(), 1)
+		if health := persist(t, func() (sale.Health, error) { return process.Health(r.ctx, saleName) }); errors.Is(health.Err, sale.ErrHalted) {
+			t.Fatal("a healthy sale is halted")
 		}
-		if answer.Message != sale.ErrHalted.Error() {
-			return fmt.Errorf("an order got %+v", answer)
-		}
-		return nil
-	})
-	if _, err := r.sales.Rebuild(r.ctx, saleName, sale.RebuildOptions{}); !errors.Is(err, sale.ErrUncopied) {
-		t.Fatalf("a rebuild that does not accept the loss returned %v", err)
 	}
-	return b
+	busy.crash()
+	must(t, server.Client().FlushAll(r.ctx).Err())
+	r.expect(soldOut, idle.order, r.newBuyer(), 1)
+	r.finish()
 }
 
-func TestRestoredDatabaseHaltsTheSaleUntilItIsBroughtBack(t *testing.T) {
+func TestRemovedSQLiteFileStopsTheSaleAndRedisCanStillBeExported(t *testing.T) {
 	t.Parallel()
-	sqltest.Each(t, func(t *testing.T, dsn string) {
-		b := restoreOldBackup(t, dsn)
-		kept := map[string]bool{}
-		for page := (sale.Page{}); ; {
-			found := persist(t, func() (sale.OrderPage, error) { return b.sales.ScanOrders(b.ctx, saleName, page) })
-			for _, order := range found.Orders {
-				kept[order.Buyer] = true
-			}
-			if page.Cursor = found.Next; found.Next == "" {
-				break
-			}
-		}
-		for buyer, answer := range b.snapshot() {
-			if answer.Code == accepted && !kept[buyer] {
-				t.Fatalf("the halted sale has lost the order of %q", buyer)
-			}
+	eachDurability(t, func(t *testing.T, durability sale.Durability) {
+		const orders = 50
+		server, dsn := redistest.Start(t), sqltest.NewSQLite(t)
+		r := newRig(t, server.URL(), dsn, sale.Spec{Shards: 2, Durability: durability})
+		running, watcher := r.to.start(t, nil), r.to.passive().start(t, nil)
+		r.sellThrough(running.order, orders)
+		r.audit()
+		for _, suffix := range []string{"", "-wal", "-shm"} {
+			must(t, os.Remove(dsn+suffix))
 		}
 
-		// A restore is not atomic in every database, so nothing may write during it.
-		b.seller.Kill()
-		b.replaceOperator()
-		b.bringBack()
-		b.underLoad()
-		b.finish()
-	})
-}
-
-func TestRestoredDatabaseHaltsTheSaleUntilTheLossIsAccepted(t *testing.T) {
-	t.Parallel()
-	sqltest.Each(t, func(t *testing.T, dsn string) {
-		b := restoreOldBackup(t, dsn)
-		if rebuilt := b.rebuild(sale.RebuildOptions{AcceptLoss: true}); rebuilt.Orders != 50 {
-			t.Errorf("Rebuild returned %+v, want the backup's 50 orders", rebuilt)
+		wantCause := func(err error) {
+			t.Helper()
+			if !errors.Is(err, stockade.ErrUnavailable) && !errors.Is(err, stockade.ErrOutcomeUnknown) || !strings.Contains(err.Error(), "was removed") {
+				t.Errorf("got the error %v, want an outage that names the cause", err)
+			}
 		}
-		b.answers = b.atBackup
-		awaitOrders(b.crowd(b.seller))
-		b.finish()
+		for _, process := range []*app{running, watcher} {
+			wantCause(process.ledger.Ping(r.ctx))
+			eventually(t, func() error {
+				health, err := process.Health(r.ctx, saleName)
+				if err != nil || health.Err == nil { // It does not wait for a ledger that is slow to answer.
+					return fmt.Errorf("the health is %+v, with the error %w", health, err)
+				}
+				wantCause(health.Err)
+				return nil
+			})
+		}
+		if durability == sale.Committed { // A write-behind sale goes on up to its backlog, as in any outage.
+			wantCause(running.strangersOrder(t))
+		}
+		running.crash()
+
+		client, err := stockade.New(server.Client(), stockade.Config{})
+		must(t, err)
+		t.Cleanup(func() { _ = client.Close(context.Background()) })
+		withoutLedger, err := sale.New(client, sale.Config{Passive: true})
+		must(t, err)
+		restarted := r.to.start(t, nil) // which makes a new, empty file
+		wantError(t, restarted.CheckLedger(r.ctx), sale.ErrWrongLedger)
+		wantError(t, restarted.strangersOrder(t), sale.ErrWrongLedger)
+		for _, exporter := range []*sale.Sales{withoutLedger, restarted.Sales, watcher.Sales} {
+			buyers, err := buyersIn(r.ctx, exporter.ScanOrders, sale.Page{Limit: 7})
+			must(t, err)
+			delete(buyers, "stranger")
+			wantEachOnce(t, buyers, orders)
+		}
 	})
 }

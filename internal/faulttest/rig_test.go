@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -57,10 +58,8 @@ func stockOf(units int64) []sale.ItemSpec { return []sale.ItemSpec{{SKU: sku, St
 
 func (r *rig) operator(traps *Traps) (sales *sale.Sales, stop func()) {
 	r.t.Helper()
-	sales, stop, err := connection{Redis: r.to.Redis, DSN: r.to.DSN, Passive: true}.open(traps)
-	must(r.t, err)
-	r.t.Cleanup(stop)
-	return sales, stop
+	tool := r.to.passive().start(r.t, traps)
+	return tool.Sales, tool.crash
 }
 
 // replaceOperator leaves no copier of the test's own at work, and none that remembers the sale.
@@ -130,10 +129,7 @@ func (r *rig) rebuild(options sale.RebuildOptions) sale.Rebuilt {
 	return persist(r.t, func() (sale.Rebuilt, error) { return r.sales.Rebuild(r.ctx, saleName, options) })
 }
 
-func (r *rig) order(req sale.Request) (answer Answer) {
-	_ = Shop{r.sales}.Order(req, &answer)
-	return answer
-}
+func (r *rig) order(req sale.Request) Answer { return (&app{Sales: r.sales}).order(req) }
 
 // insist repeats a buyer's order until it is accepted or refused.
 func (r *rig) insist(order func(sale.Request) Answer, buyer string, quantity int64) (answer Answer) {
@@ -154,12 +150,18 @@ func (r *rig) expect(code string, order func(sale.Request) Answer, buyer string,
 }
 
 // sell places so many orders at once.
-func (r *rig) sell(orders int) {
+func (r *rig) sell(orders int) { r.sellThrough(r.order, orders) }
+
+func (r *rig) sellThrough(order func(sale.Request) Answer, orders int) {
+	const atOnce = 1000
 	var buyers sync.WaitGroup
-	for range orders {
+	for first := range min(orders, atOnce) {
 		buyers.Go(func() {
-			if answer := r.insist(r.order, r.newBuyer(), 1); answer.Code != accepted {
-				r.t.Errorf("an order got %+v", answer)
+			for i := first; i < orders; i += atOnce {
+				if answer := r.insist(order, r.newBuyer(), 1); answer.Code != accepted {
+					r.t.Errorf("an order got %+v", answer)
+					return
+				}
 			}
 		})
 	}
@@ -251,7 +253,7 @@ func (r *rig) checkLedger() error {
 		switch {
 		case answer.Code == accepted && times[buyer] != 1:
 			problems = append(problems, fmt.Errorf("the acknowledged order of %q is in SQL %d times", buyer, times[buyer]))
-		case answer.Code != accepted && answer.Code != soldOut && answer.Code != unavailable:
+		case !slices.Contains([]string{accepted, soldOut, unavailable}, answer.Code):
 			problems = append(problems, fmt.Errorf("%q was left with %+v", buyer, answer))
 		}
 	}
@@ -259,6 +261,26 @@ func (r *rig) checkLedger() error {
 		problems = append(problems, fmt.Errorf("SQL has orders for %d units of %d", units, r.stock))
 	}
 	return errors.Join(append(problems, rows.Err())...)
+}
+
+func wantError(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got the error %v, want %v", err, want)
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+// eachDurability runs a test for both kinds of sale that have a ledger.
+func eachDurability(t *testing.T, test func(*testing.T, sale.Durability)) {
+	t.Helper()
+	for _, durability := range []sale.Durability{sale.Committed, sale.WriteBehind} {
+		t.Run(string(durability), func(t *testing.T) {
+			t.Parallel()
+			test(t, durability)
+		})
+	}
 }
 
 func awaitSignal(t *testing.T, signal <-chan struct{}) {

@@ -16,11 +16,8 @@ import (
 	"testing"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
 	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/redisurl"
 	"github.com/stockade-go/stockade/internal/testproc"
-	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -40,33 +37,6 @@ func TestMain(m *testing.M) {
 	redistest.Main(m)
 }
 
-// connection says how a process reaches the sale.
-type connection struct {
-	Redis, DSN string
-	Passive    bool
-}
-
-func (c connection) open(traps *Traps) (sales *sale.Sales, stop func(), err error) {
-	rdb, err := redisurl.Open(c.Redis)
-	if err != nil {
-		return nil, nil, err
-	}
-	db, err := ledgerdsn.Open(context.Background(), c.DSN, ledger.Config{MaxConnections: 4})
-	if err != nil {
-		return nil, nil, err
-	}
-	client, err := stockade.New(rdb, stockade.Config{})
-	if err != nil {
-		return nil, nil, err
-	}
-	sales, err = sale.New(client, sale.Config{Ledger: trappedLedger{db.Journal(), traps}, Passive: c.Passive})
-	return sales, func() {
-		ctx, cancel := context.WithCancel(context.Background())
-		cancel()
-		_ = errors.Join(client.Close(ctx), db.Close(), rdb.Close())
-	}, err
-}
-
 // Shop is what a seller's process serves to the test.
 type Shop struct{ sales *sale.Sales }
 
@@ -80,6 +50,10 @@ func (s Shop) Order(req sale.Request, answer *Answer) error {
 	return nil
 }
 
+func (s Shop) Delete(name string, _ *bool) error {
+	return s.sales.Delete(context.Background(), name, sale.DeleteOptions{})
+}
+
 type pipes struct {
 	io.ReadCloser
 	io.Writer
@@ -91,11 +65,11 @@ func serve(settings string) error {
 		return err
 	}
 	traps := new(Traps)
-	sales, _, err := to.open(traps)
+	app, err := to.open(traps)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(rpc.Register(Shop{sales}), rpc.Register(traps)); err != nil {
+	if err := errors.Join(rpc.Register(Shop{app.Sales}), rpc.Register(traps)); err != nil {
 		return err
 	}
 	rpc.ServeConn(pipes{os.Stdin, os.NewFile(3, "answers")})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stockade-go/stockade/internal/journal"
@@ -21,6 +22,7 @@ const (
 	beforeCommit Point = "with entries in hand, before their commit"
 	afterCommit  Point = "after a commit"
 	commitReply  Point = "a commit's reply, which is then lost"
+	inHook       Point = "inside a hook's transaction, after its writes"
 	inRebuild    Point = "between two pages of a rebuild"
 	beforeDelete Point = "with the sale frozen, before it is marked as deleted"
 )
@@ -31,6 +33,10 @@ type Traps struct {
 	always func(Point)
 	// commit, likewise, runs before each commit.
 	commit func(context.Context)
+	// beforeHook and afterHook, likewise, run on either side of a hook's writes.
+	beforeHook, afterHook func(context.Context, []sale.Event) error
+
+	homeReads atomic.Int64
 
 	mu               sync.Mutex
 	armed            Point
@@ -118,6 +124,11 @@ func (l trappedLedger) Orders(ctx context.Context, shard journal.Shard, query jo
 		l.traps.pass(inRebuild)
 	}
 	return l.store.Orders(ctx, shard, query)
+}
+
+func (l trappedLedger) Home(ctx context.Context, prefix string) (journal.Home, error) {
+	l.traps.homeReads.Add(1)
+	return l.store.Home(ctx, prefix)
 }
 
 func (l trappedLedger) Delete(ctx context.Context, sale int64, seqs []int64) error {

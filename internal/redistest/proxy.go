@@ -89,6 +89,14 @@ func (p *Proxy) Retarget(target string) {
 	p.Heal()
 }
 
+// Redirect sends new connections to another host:port and leaves the open ones
+// alone, as when a DNS name or a virtual address moves.
+func (p *Proxy) Redirect(target string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = target
+}
+
 // Blackhole stalls all traffic and closes nothing. As after a real partition,
 // Heal delivers what was sent meanwhile; Cut before it discards that.
 func (p *Proxy) Blackhole() {
