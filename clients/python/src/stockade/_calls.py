@@ -27,7 +27,7 @@ LONGEST_PAUSE = 1.0
 SHORTEST_ATTEMPT = 1.0
 
 _REFUSALS = {refusal.code: refusal for refusal in Refused.__subclasses__()}
-_ERRORS: dict[int, type[StockadeError]] = {401: AccessDenied, 403: AccessDenied, 404: NotFound, 409: Refused}
+_ERRORS: dict[int, type[StockadeError]] = {401: AccessDenied, 403: AccessDenied, 409: Refused}
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
@@ -127,7 +127,8 @@ class Call:
         return Attempt(self.method, self.path, _encode(fields), lane, timeout)
 
     def _rejection(self, reply: Reply) -> StockadeError:
-        kind = _REFUSALS.get(reply.body.get("code", "")) or _ERRORS.get(reply.status, Invalid)
+        code = reply.body.get("code", "")
+        kind = NotFound if code.startswith("unknown_") else _REFUSALS.get(code) or _ERRORS.get(reply.status, Invalid)
         if self.in_doubt and kind in (AccessDenied, Invalid):
             # This attempt was turned away at the door, which says nothing of the earlier one.
             kind = OutcomeUnknown
