@@ -4,7 +4,7 @@ GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VE
 # Linters that .ci/run had to install.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: build deps servers test lint bench chaos dist clean
+.PHONY: build deps servers test lint clients bench chaos dist clean
 
 build:
 	$(GO_BUILD) -o bin/stockade ./cmd/stockade
@@ -26,6 +26,10 @@ lint:
 	go -C bench vet ./...
 	luacheck --quiet .
 	stylua --check .
+
+clients:
+	@scripts/deps.sh servers clients
+	clients/check
 
 # These two echo nothing, so that ARGS=-json prints JSON alone.
 bench: servers

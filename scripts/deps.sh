@@ -5,6 +5,7 @@
 #   servers   Redis, PostgreSQL, PgBouncer, MariaDB and nginx
 #   examples  Chromium, PHP, Python and a JDK, for the console's and examples' tests
 #   lint      luacheck
+#   clients   Maven, Debian's Java libraries, and Python's tools in .venv, for clients/check
 set -euo pipefail
 exec >&2
 
@@ -21,6 +22,15 @@ have_postgres() {
 }
 
 have_python_redis() { python3 -c 'import redis' || /usr/bin/python3 -c 'import redis'; }
+
+have_package() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1") == installed ]]; }
+
+venv=$(cd "$(dirname "$0")/.." && pwd)/.venv
+python_tools=(python=3.10 httpx=0.28 mypy=1.20 ruff=0.16 pytest=9 hatchling python-build pip asyncpg)
+
+have_python_tools() {
+	[[ -x $venv/bin/ruff ]] && "$venv/bin/python" -c 'import asyncpg, build, hatchling, httpx, mypy, pip, pytest'
+}
 
 # need WHAT DEBIAN_PACKAGES HOMEBREW_PACKAGES PROBE...
 need() {
@@ -56,8 +66,19 @@ probe() {
 		lint)
 			need luacheck lua-check luacheck have luacheck
 			;;
+		clients)
+			need 'a JDK' default-jdk-headless openjdk javac -version
+			need Maven maven maven have mvn
+			need Checkstyle checkstyle checkstyle have checkstyle
+			# The Java client builds offline from these. The last two are for its benchmark's peer.
+			for package in libmaven-{resources,compiler,jar}-plugin-java libsurefire-java libjackson2-databind-java junit5 \
+				libspring-{web-servlet,test}-java libservlet-api-java libpostgresql-jdbc-java libhikaricp-java; do
+				need "Debian's $package" "$package" '' have_package "$package"
+			done
+			need "micromamba, or a $venv with ${python_tools[*]}" '' '' have_python_tools
+			;;
 		*)
-			echo "unknown group '$group': choose from servers, examples and lint"
+			echo "unknown group '$group': choose from servers, examples, lint and clients"
 			exit 2
 			;;
 		esac
@@ -85,10 +106,15 @@ install_with_apt() (
 	done
 )
 
+if [[ " $* " == *' clients '* ]] && ! have_python_tools 2>/dev/null && have micromamba >/dev/null; then
+	echo "Installing ${python_tools[*]} in $venv"
+	micromamba create --yes --quiet --prefix "$venv" --channel conda-forge "${python_tools[@]}" || true
+fi
+
 probe "$@"
 ((${#missing[@]})) || exit 0
 
-if have apt-get >/dev/null; then
+if have apt-get >/dev/null && ((${#debian[@]})); then
 	echo "Installing ${debian[*]}"
 	install_with_apt || true
 elif have brew >/dev/null && ((${#homebrew[@]})); then
@@ -101,5 +127,5 @@ probe "$@"
 
 echo 'Install these, then try again:'
 printf '  - %s\n' "${missing[@]}"
-echo "On Debian: sudo apt-get install ${debian[*]}"
+((${#debian[@]} == 0)) || echo "On Debian: sudo apt-get install ${debian[*]}"
 exit 1

@@ -10,7 +10,7 @@
 #                        connection breaks, and the request arrives at `do: deliver`), hang, stall (in the body),
 #                        overloaded (with a Retry-After that must be kept), unauthorized.
 #   do, seconds          deliver, crash (the server, and Redis with its data), stop_one or stop_both of the client's
-#                        two servers, slow_down, sleep, break_lock.
+#                        two servers, slow_down, sleep, break_lock, await_waiter (of the lock).
 #   requests_at_most     How many requests the client may have made so far.
 
 # Sales

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -129,6 +130,9 @@ func (s *scene) perform(current step) (err error) {
 		time.Sleep(seconds)
 	case current.Do == "break_lock":
 		return s.breakLock()
+	case current.Do == "await_waiter":
+		oneWaiter := step{Server: "GET /v1/locks/show?name=$subject", Want: map[string]any{"waiters": []any{map[string]any{}}}}
+		return testproc.Poll(context.Background(), func() error { return s.askServer(oneWaiter) })
 	default:
 		return fmt.Errorf("unknown step %+v", current)
 	}
