@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,13 +12,16 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/ledgerdsn"
 	"github.com/stockade-go/stockade/internal/shoptraffic"
+	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -69,7 +73,7 @@ var javaCheckouts = sync.OnceValues(func() ([]string, error) {
 })
 
 func pythonCheckouts() ([]string, error) {
-	python := filepath.FromSlash("../.tools/python/bin/python")
+	const python = "../.venv/bin/python"
 	if _, err := os.Stat(python); err != nil {
 		return nil, fmt.Errorf("%w (scripts/deps.sh clients installs it)", err)
 	}
@@ -77,7 +81,21 @@ func pythonCheckouts() ([]string, error) {
 }
 
 func (l language) onStockade(ctx context.Context, e *env) (trial, error) {
-	server, stores, err := serveShop(ctx, e)
+	// The library only stocks the shop and checks it, so it must not share the server's work.
+	db, err := ledgerdsn.Open(ctx, e.dsn, ledger.Config{})
+	if err != nil {
+		return trial{}, err
+	}
+	e.Cleanup(func() { _ = db.Close() })
+	sales, err := openSales(e, stockade.Config{}, sale.Config{Ledger: db, Passive: true})
+	if err != nil {
+		return trial{}, err
+	}
+	if err := stockShop(ctx, sales, sale.Committed); err != nil {
+		return trial{}, err
+	}
+	stores := []totalsFunc{shopLedgerQueries.on(e), func(ctx context.Context) (shoptraffic.Totals, error) { return saleTotals(ctx, sales) }}
+	server, err := startStockadeServer(e)
 	return l.trial(e, stores, "stockade", "http://"+server.addr, httpToken, benchSale), err
 }
 
@@ -86,8 +104,9 @@ func (l language) onPostgres(ctx context.Context, e *env, poolSize int) (trial, 
 	if err != nil {
 		return trial{}, err
 	}
-	stores := []totalsFunc{shopPeerQueries.on(e)}
-	return l.trial(e, stores, "postgres", database.Host+database.Path, strconv.Itoa(poolSize)), postgresShop.stock(ctx, e)
+	stock, wallets := insertAll("stock", benchShop().SKUs(), plentyOfStock), insertAll("wallets", benchShop().WalletOwners(), walletFunds)
+	_, err = sqltest.Open(e, e.dsn).ExecContext(ctx, postgresShopSchema+stock+";"+wallets)
+	return l.trial(e, []totalsFunc{shopPeerQueries.on(e)}, "postgres", database.Host+database.Path, strconv.Itoa(poolSize)), err
 }
 
 // trial's check compares every item, wallet and count of orders with the checkouts that the program has read.
@@ -103,7 +122,12 @@ func (l language) trial(e *env, stores []totalsFunc, target ...string) trial {
 			for range report.Finished {
 				want.Add(stream.Next())
 			}
-			return checkStores(ctx, want, stores)
+			var failures []error
+			for _, read := range stores {
+				stored, err := read(ctx)
+				failures = append(failures, cmp.Or(err, want.Check(stored)))
+			}
+			return errors.Join(failures...)
 		},
 	}
 }
