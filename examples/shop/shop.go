@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"log"
@@ -16,12 +15,6 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
-var launch = sale.Spec{
-	Name:  "launch",
-	Hold:  15 * time.Minute,
-	Items: []sale.ItemSpec{{SKU: "phone", Stock: 100, PerBuyer: 1}},
-}
-
 type shop struct {
 	sales         *sale.Sales
 	locks         *lock.Locker
@@ -34,7 +27,7 @@ func newShop(ctx context.Context, client *stockade.Client, book sale.Ledger, web
 		return nil, err
 	}
 	// Every instance may do this at every start: orders and stock stay as they are.
-	if _, err := s.sales.Apply(ctx, launch); err != nil {
+	if _, err := s.sales.Apply(ctx, catalog); err != nil {
 		return nil, err
 	}
 	if s.locks, err = lock.New(client, lock.Config{}); err != nil {
@@ -53,7 +46,8 @@ func newShop(ctx context.Context, client *stockade.Client, book sale.Ledger, web
 
 	mux := http.NewServeMux()
 	mux.Handle("POST /checkout", limited(http.HandlerFunc(s.checkout)))
-	mux.HandleFunc("POST /webhooks/payment", s.payment)
+	mux.HandleFunc("POST /webhooks/payment", s.fromProvider(s.payment))
+	mux.HandleFunc("POST /webhooks/top-up", s.fromProvider(s.topUp))
 	mux.HandleFunc("POST /report", s.report)
 	return mux, nil
 }
@@ -61,48 +55,11 @@ func newShop(ctx context.Context, client *stockade.Client, book sale.Ledger, web
 // buyerOf stands in for your sign-in. A real shop never lets a request name its own buyer.
 func buyerOf(r *http.Request) string { return r.FormValue("buyer") }
 
-// checkout uses the cart's id as the order's, so a second click orders nothing more.
-func (s *shop) checkout(w http.ResponseWriter, r *http.Request) {
-	order, err := s.sales.Order(r.Context(), launch.Name, sale.Request{
-		Buyer: buyerOf(r), ID: r.FormValue("cart"), Lines: []sale.Line{{SKU: "phone", Quantity: 1}},
-	})
-	answer(w, string(order.State), err)
-}
-
-// payment may come twice, or late. The provider repeats it until it gets a 200.
-func (s *shop) payment(w http.ResponseWriter, r *http.Request) {
-	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Webhook-Secret")), s.webhookSecret) != 1 {
-		http.Error(w, "wrong secret", http.StatusUnauthorized)
-		return
-	}
-	settle := s.sales.Confirm
-	switch r.FormValue("status") {
-	case "paid":
-	case "failed":
-		settle = s.sales.Cancel
-	default:
-		http.Error(w, "the status must be paid or failed", http.StatusBadRequest)
-		return
-	}
-	order, err := settle(r.Context(), launch.Name, r.FormValue("buyer"), r.FormValue("cart"))
-	if errors.Is(err, sale.ErrRefundDue) || errors.Is(err, sale.ErrCancelled) {
-		// The money came after the phone had gone. Ask the provider to return it here.
-		answer(w, "return the payment", nil)
-		return
-	}
-	if errors.Is(err, sale.ErrWrongState) {
-		// The notice of a failed attempt came after the payment that worked.
-		answer(w, "already paid", nil)
-		return
-	}
-	answer(w, string(order.State), err)
-}
-
 // report reads every order, so only one instance runs it at a time.
 func (s *shop) report(w http.ResponseWriter, r *http.Request) {
 	var audit sale.Audit
 	err := s.locks.Do(r.Context(), "report", func(ctx context.Context, _ int64) (err error) {
-		audit, err = s.sales.Audit(ctx, launch.Name, sale.AuditOptions{})
+		audit, err = s.sales.Audit(ctx, catalog.Name, sale.AuditOptions{})
 		return err
 	}, lock.Wait(0))
 	answer(w, fmt.Sprintf("%d orders, %d mismatches", audit.Orders, audit.MismatchCount), err)
