@@ -6,7 +6,6 @@ import (
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/ledger"
-	"github.com/stockade-go/stockade/sale"
 )
 
 const (
@@ -34,11 +33,8 @@ func exitCode(err error) int {
 
 // withRemedy names the command that ends an error which any command can meet.
 func withRemedy(err error) error {
-	switch {
-	case errors.Is(err, ledger.ErrNeedsMigration):
+	if errors.Is(err, ledger.ErrNeedsMigration) {
 		return fmt.Errorf("%w; if this is the right database, run stockade ledger migrate", err)
-	case errors.Is(err, sale.ErrNotLoaded):
-		return fmt.Errorf("%w; if this is the right Redis, stockade ledger migrate loads it", err)
 	}
 	return err
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/ledgerdsn"
@@ -99,6 +101,19 @@ func (a *app) allSales(ctx context.Context, use access) (*sale.Sales, error) {
 		return nil, err
 	}
 	return a.passiveSales(ctx, client, use)
+}
+
+// checkLedger refuses a ledger that is a stranger to the sales in Redis.
+func (a *app) checkLedger(ctx context.Context, rdb redis.UniversalClient, l *ledger.Ledger) error {
+	client, err := stockade.New(rdb, a.complete(stockade.Config{}))
+	if err != nil {
+		return err
+	}
+	sales, err := newSales(client, l, sale.Config{Passive: true})
+	if err == nil {
+		err = sales.CheckLedger(ctx)
+	}
+	return errors.Join(err, client.Close(ctx))
 }
 
 // newSales returns the sales of a client. The ledger may be nil.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,6 +28,8 @@ import (
 type saleDesk struct {
 	t          *testing.T
 	db, prefix string
+	hold       time.Duration
+	hooks      []ledger.Hook
 }
 
 func (d saleDesk) must(err error) {
@@ -37,12 +40,12 @@ func (d saleDesk) must(err error) {
 }
 
 func newSaleDesk(t *testing.T) saleDesk {
-	return saleDesk{t, filepath.Join(t.TempDir(), "ledger.db"), redistest.Prefix()}
+	return saleDesk{t: t, db: filepath.Join(t.TempDir(), "ledger.db"), prefix: redistest.Prefix()}
 }
 
 func (d saleDesk) order(requests ...sale.Request) {
 	ctx := d.t.Context()
-	l, err := sqlite.Open(ctx, d.db, ledger.Config{})
+	l, err := sqlite.Open(ctx, d.db, ledger.Config{Hooks: d.hooks})
 	d.must(err)
 	defer l.Close()
 	rdb, _ := redistest.Shared(d.t)
@@ -51,7 +54,7 @@ func (d saleDesk) order(requests ...sale.Request) {
 	defer client.Close(context.Background())
 	sales, err := newSales(client, l, sale.Config{Passive: true})
 	d.must(err)
-	_, err = sales.Apply(ctx, sale.Spec{Name: "s", Items: []sale.ItemSpec{{SKU: "a", Stock: 10_000}, {SKU: "@b", Stock: 10}}})
+	_, err = sales.Apply(ctx, sale.Spec{Name: "s", Hold: d.hold, MaxHold: 2 * time.Hour, Items: []sale.ItemSpec{{SKU: "a", Stock: 10_000}, {SKU: "@b", Stock: 10}}})
 	d.must(err)
 	var group errgroup.Group
 	for _, request := range requests {

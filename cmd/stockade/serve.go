@@ -61,6 +61,9 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 		if l, err = a.openLedger(ctx); err != nil {
 			return err
 		}
+		if err := a.checkLedger(ctx, rdb, l); err != nil {
+			return err
+		}
 	}
 	gcpace.Start()
 	log := a.logger(slog.LevelInfo)

@@ -1,11 +1,6 @@
 // Command shop is a whole shop in one endless sale. A cart with a flash offer, an ordinary item, a
 // coupon and wallet money is one order, so all of it happens or none. The checkout is rate-limited,
 // a payment provider's webhooks settle orders and fill wallets, and one instance at a time makes the report.
-//
-//	WEBHOOK_SECRET=s3cret go run ./examples/shop
-//	curl -H 'Webhook-Secret: s3cret' -d 'buyer=ann&payment=p1&amount=5000' localhost:8081/webhooks/top-up
-//	curl -d 'buyer=ann&cart=1&sku=phone-flash&sku=charger&sku=coupon-10&wallet=5000' localhost:8081/checkout
-//	curl -H 'Webhook-Secret: s3cret' -d 'buyer=ann&cart=1&payment=p2&status=paid' localhost:8081/webhooks/payment
 package main
 
 import (

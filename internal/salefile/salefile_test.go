@@ -95,6 +95,21 @@ func TestAShop(t *testing.T) {
 	}
 }
 
+func TestWhatIsWrittenIsReadBack(t *testing.T) {
+	t.Parallel()
+	odd := "name: 'null'\nitems: [{sku: '007', stock: 1}, {sku: '~', stock: 0}, {sku: 'a: #b', stock: 2}, {sku: '<<', stock: 2}]"
+	for _, text := range []string{whole, shop, odd} {
+		want, err := read(text)
+		var written strings.Builder
+		if err = errors.Join(err, Of(want).Write(&written)); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := read(written.String()); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", &written, got, err)
+		}
+	}
+}
+
 func TestASaleNeedsNoItems(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"name: s", "name: s\nitems: []"} {
