@@ -40,7 +40,7 @@ func (p *Plan) Apply(ctx context.Context, id string, progress func(rows int64)) 
 	}
 	if err != nil {
 		// It must not pass for a refusal, which would mean that nothing changed.
-		return report, engine.Unknown(fmt.Errorf("the import stopped after %d of %d rows, and running it again finishes it: %s", done, report.Rows, err.Error()))
+		return report, engine.Unknown(fmt.Errorf("the import stopped after %d of %d rows, and is safe to repeat: %s", done, report.Rows, err.Error()))
 	}
 	return report, nil
 }
