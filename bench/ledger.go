@@ -58,10 +58,14 @@ func openCommitted(ctx context.Context, e *env) (*sale.Sales, error) {
 	if err != nil {
 		return nil, err
 	}
+	return sales, applyCommitted(ctx, sales)
+}
+
+func applyCommitted(ctx context.Context, sales *sale.Sales) error {
 	spec := flashSale().spec
 	spec.Durability = sale.Committed
-	_, err = sales.Apply(ctx, spec)
-	return sales, err
+	_, err := sales.Apply(ctx, spec)
+	return err
 }
 
 // An orderFunc takes one phone for the order with a number, and reports whether it did.

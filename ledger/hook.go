@@ -34,6 +34,14 @@ type Hook struct {
 	// transaction that is silent for 10 seconds. SQLite has one writer at a time, so
 	// there the transaction ends 2 seconds after its first statement.
 	Handle func(ctx context.Context, tx *sql.Tx, events []sale.Event) error
+
+	// Send, in place of Handle, passes events to something other than the ledger's database, such as
+	// a queue. It gets each shard's events in order and at least once, in one process at a time, and
+	// has 20 seconds. It runs in no transaction, and no call on a sale waits for it.
+	//
+	// After an error the events come again, fewer at a time, and after pauses that grow to 30 seconds.
+	// Health names an event as at fault only if the error matches ErrEventRejected.
+	Send func(ctx context.Context, events []sale.Event) error
 }
 
 func (c Config) allHooks() ([]Hook, error) {
@@ -46,8 +54,10 @@ func (c Config) allHooks() ([]Hook, error) {
 		switch name := hook.Name; {
 		case name == "" || len(name) > journal.MaxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
 			return nil, engine.Invalidf("a hook's name must be 1 to %d bytes of UTF-8 without control characters, not %q", journal.MaxName, name)
-		case hook.Handle == nil:
+		case hook.Handle == nil && hook.Send == nil:
 			return nil, engine.Invalidf("the hook %q has no Handle", name)
+		case hook.Handle != nil && hook.Send != nil:
+			return nil, engine.Invalidf("the hook %q has both Handle and Send", name)
 		case named[name]:
 			return nil, engine.Invalidf("two hooks are named %q", name)
 		}
@@ -59,7 +69,7 @@ func (c Config) allHooks() ([]Hook, error) {
 // ownHook has connections of its own, so that it can starve neither commits nor other hooks.
 type ownHook struct {
 	Hook
-	pool *sql.DB
+	pool *sql.DB // nil with Send, which holds no connection
 	// running bounds the calls of Handle, including those that ignore their context and go on.
 	running chan struct{}
 }
@@ -81,6 +91,8 @@ func (s *store) Deliver(ctx context.Context, name string, shard journal.Shard, f
 		return nil
 	case to == from:
 		return errors.New("a delivery of events must move the hook's cursor")
+	case hook.Send != nil:
+		return s.send(ctx, hook, shard, from, to, events)
 	}
 	claim := statement("UPDATE stockade_hook_cursors SET seq = ?, events = ?, failure = NULL, failed_event = NULL"+ofHookAt,
 		to.Seq, to.Events, shard.Sale, shard.Index, name, from.Seq, from.Events)
@@ -159,7 +171,11 @@ func (h *ownHook) call(ctx context.Context, tx *sql.Tx, events []sale.Event) err
 			<-h.running
 			result <- err
 		}()
-		err = h.Handle(ctx, tx, events)
+		if h.Send != nil {
+			err = h.Send(ctx, events)
+		} else {
+			err = h.Handle(ctx, tx, events)
+		}
 	}()
 	select {
 	case err := <-result:

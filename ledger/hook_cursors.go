@@ -39,6 +39,9 @@ func (s *store) registerHooks(ctx context.Context) error {
 		err = s.write(ctx, func(tx *sql.Tx) error { return s.insertHooks(ctx, tx) })
 	}
 	if err == nil {
+		err = s.checkHookKinds(ctx)
+	}
+	if err == nil {
 		s.hooksRegistered.Store(true)
 	}
 	return err
@@ -62,7 +65,7 @@ func (s *store) insertHooks(ctx context.Context, tx *sql.Tx) error {
 		if err := s.exec(ctx, tx, "DELETE FROM stockade_hook_cursors WHERE hook = ?", name); err != nil {
 			return err
 		}
-		if err := s.exec(ctx, tx, "INSERT INTO stockade_hooks (hook) VALUES (?)", name); err != nil {
+		if err := s.exec(ctx, tx, "INSERT INTO stockade_hooks (hook, sends) VALUES (?, ?)", name, s.Sends(name)); err != nil {
 			return err
 		}
 	}
@@ -136,7 +139,7 @@ func (s *store) NoteFailure(ctx context.Context, hook string, shard journal.Shar
 	}
 	// The row may be locked by a slow delivery, and no commit must lack a connection for that.
 	pool := s.writers
-	if own := s.hooks[hook]; own != nil && !s.db.OneWriter {
+	if own := s.hooks[hook]; own != nil && own.pool != nil && !s.db.OneWriter {
 		pool = own.pool
 	}
 	return transact(ctx, pool, nil, func(tx *sql.Tx) error {

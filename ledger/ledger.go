@@ -66,12 +66,18 @@ func New(ctx context.Context, database backend.Database, config Config) (*Ledger
 
 func newStore(database backend.Database, hooks []Hook, connections int) *store {
 	s := &store{db: database, hooks: map[string]*ownHook{}}
+	var handlers []Hook
 	for _, hook := range hooks {
-		size := max(connections/4/len(hooks), 1)
-		s.hooks[hook.Name] = &ownHook{Hook: hook, pool: s.newPool(database.Hooks, size), running: make(chan struct{}, size)}
+		if hook.Send != nil {
+			s.hooks[hook.Name] = &ownHook{Hook: hook, running: make(chan struct{}, maxSending)}
+		} else {
+			handlers = append(handlers, hook)
+		}
 	}
-	for _, hook := range s.hooks {
-		connections -= cap(hook.running)
+	size := max(connections/4/max(len(handlers), 1), 1)
+	for _, hook := range handlers {
+		s.hooks[hook.Name] = &ownHook{Hook: hook, pool: s.newPool(database.Hooks, size), running: make(chan struct{}, size)}
+		connections -= size
 	}
 	connections = max(connections, 2)
 	writers := connections / 2
@@ -151,7 +157,9 @@ func (l *Ledger) Close() error {
 	}
 	var err error
 	for _, hook := range l.store.hooks {
-		err = errors.Join(err, hook.pool.Close())
+		if hook.pool != nil {
+			err = errors.Join(err, hook.pool.Close())
+		}
 	}
 	return errors.Join(err, l.store.readers.Close(), l.store.writers.Close())
 }

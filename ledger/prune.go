@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"database/sql"
+	"math"
 	"slices"
 	"time"
 
@@ -72,7 +73,7 @@ func (p *pruner) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return p.removeRuns(ctx)
 }
 
 func (p *pruner) pruneSale(ctx context.Context, sale agedSale) error {
@@ -188,6 +189,9 @@ func (p *pruner) movePruned(ctx context.Context, shard journal.Shard, last int64
 		if p.options.DryRun {
 			return nil
 		}
+		if err := p.notePruned(ctx, tx, shard, last); err != nil {
+			return err
+		}
 		return p.exec(ctx, tx, "UPDATE stockade_cursors SET pruned_seq = ?"+ofShard+" AND pruned_seq < ?", last, shard.Sale, shard.Index, last)
 	})
 	return last, err
@@ -200,6 +204,11 @@ func (p *pruner) removeSale(ctx context.Context, sale journal.Sale) (removed boo
 		needed = slices.ContainsFunc(hooks, func(hook journal.HookCursor) bool { return hook.Seq < hook.Head })
 		if needed || p.options.DryRun {
 			return nil
+		}
+		for index := range sale.Shards {
+			if err := p.notePruned(ctx, tx, journal.Shard{Sale: sale.ID, Index: index}, math.MaxInt64); err != nil {
+				return err
+			}
 		}
 		return p.exec(ctx, tx, "UPDATE stockade_cursors SET pruned_seq = seq WHERE sale_id = ?", sale.ID)
 	})

@@ -9,45 +9,48 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/journal"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 	"github.com/stockade-go/stockade/sale/internal/shard"
 )
 
-// EventPage is a page of a sale's feed.
-type EventPage struct {
-	Events []Event `json:"events"`
-	// Next continues after these events. It is never empty: when Events is, ask again later.
-	Next string `json:"next"`
-}
-
 // Events reads the feed of a sale's committed events from a cursor. Following
 // Next gives each event once, and those of one buyer in order. It needs a ledger.
 //
 // A cursor stays with the sale that it came from. If that is deleted, the feed
 // ends with ErrUnknownSale after its last event.
-func (s *Sales) Events(ctx context.Context, sale string, page Page) (result EventPage, err error) {
-	limit, err := page.limit()
-	if err != nil {
-		return result, err
+func (s *Sales) Events(ctx context.Context, sale string, page Page) (EventPage, error) {
+	return s.FindEvents(ctx, sale, EventQuery{Page: page})
+}
+
+// FindEvents is Events for only some kinds, or with a wait for the next event.
+func (s *Sales) FindEvents(ctx context.Context, sale string, query EventQuery) (EventPage, error) {
+	saleOf := func(text string) (int64, bool) {
+		cursor, err := parseFeedCursor(text)
+		return cursor.sale, err == nil
 	}
-	if page.Cursor == "" || s.store == nil {
+	return s.follow(ctx, query, saleOf, func(ctx context.Context, cursor string, page *eventCollector) (EventPage, error) {
+		return s.readSale(ctx, sale, cursor, page)
+	})
+}
+
+func (s *Sales) readSale(ctx context.Context, sale, from string, page *eventCollector) (result EventPage, err error) {
+	if from == "" || s.store == nil {
 		err = s.with(ctx, sale, func(v *shard.Sale) error {
 			if err := needLedger(v, "keep events"); err != nil {
 				return err
 			}
-			result, err = s.readFeed(ctx, sale, feedCursor{sale: v.ID, places: make([]feedPlace, len(v.Shards))}, limit, true)
+			result, err = s.readFeed(ctx, sale, feedCursor{sale: v.ID, places: make([]feedPlace, len(v.Shards))}, page, true)
 			return err
 		})
 		return result, err
 	}
-	cursor, err := parseFeedCursor(page.Cursor)
+	cursor, err := parseFeedCursor(from)
 	if err = cmp.Or(err, checkName("the sale's name", sale)); err != nil {
 		return result, err
 	}
-	return s.readFeed(ctx, sale, cursor, limit, false)
+	return s.readFeed(ctx, sale, cursor, page, false)
 }
 
 type feedCursor struct {
@@ -89,7 +92,7 @@ func parseFeedCursor(text string) (feedCursor, error) {
 }
 
 // readFeed needs only SQL. A feed that is fresh has no cursor yet, so it is not that of a deleted sale.
-func (s *Sales) readFeed(ctx context.Context, name string, cursor feedCursor, limit int, fresh bool) (EventPage, error) {
+func (s *Sales) readFeed(ctx context.Context, name string, cursor feedCursor, page *eventCollector, fresh bool) (EventPage, error) {
 	ctx, cancel := context.WithTimeout(ctx, shard.LongQuery)
 	defer cancel()
 	// Read before the entries: a deleted sale gets no more of them.
@@ -109,42 +112,37 @@ func (s *Sales) readFeed(ctx context.Context, name string, cursor feedCursor, li
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(cursor.places[a].seq, cursor.places[b].seq) })
-	events := []Event{}
 	for _, index := range order {
-		if events, err = s.appendEvents(ctx, events, sale, index, &cursor.places[index], limit); err != nil {
+		if err := s.collectShard(ctx, page, sale, index, &cursor.places[index]); err != nil {
 			return EventPage{}, err
 		}
 	}
-	if deleted && len(events) == 0 {
+	if deleted && len(page.events) == 0 && !page.isFull() {
 		return EventPage{}, problem.ErrGone
 	}
-	return EventPage{Events: events, Next: cursor.String()}, nil
+	return page.result(cursor.String()), nil
 }
 
-// appendEvents adds the events after place, up to limit in all, and moves place.
-func (s *Sales) appendEvents(ctx context.Context, events []Event, sale journal.Sale, index int, place *feedPlace, limit int) ([]Event, error) {
+// collectShard adds the events after place until the page is full, and moves place.
+func (s *Sales) collectShard(ctx context.Context, page *eventCollector, sale journal.Sale, index int, place *feedPlace) error {
 	// An entry has one event or hundreds, so the reads start small.
-	for count := 4; len(events) < limit; count = min(2*count, 128) {
+	for count := 4; !page.isFull(); count = min(2*count, 128) {
 		entries, err := s.pool.Log.Entries(ctx, journal.Shard{Sale: sale.ID, Index: index}, max(place.seq-1, 0), count)
 		if err != nil {
-			return nil, problem.Ledger(err)
+			return problem.Ledger(err)
 		}
 		if place.seq > 0 && (len(entries) == 0 || entries[0].ID[:shortIDLength] != place.id) {
-			return nil, engine.Invalidf("the ledger no longer has the event before this cursor, as after restoring a backup or pruning; " +
-				"read the feed from its start, and skip the ids that you have had")
+			return errPlaceLost
 		}
 		for _, entry := range entries {
-			more, err := eventsOf(sale, index, entry)
+			events, err := eventsOf(sale, index, entry)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			if entry.Seq != place.seq {
 				*place = feedPlace{seq: entry.Seq, id: entry.ID[:shortIDLength]}
 			}
-			more = more[min(place.events, int64(len(more))):]
-			more = more[:min(len(more), limit-len(events))]
-			events, place.events = append(events, more...), place.events+int64(len(more))
-			if len(events) == limit {
+			if place.events = page.take(events, place.events); page.isFull() {
 				break
 			}
 		}
@@ -152,7 +150,7 @@ func (s *Sales) appendEvents(ctx context.Context, events []Event, sale journal.S
 			break
 		}
 	}
-	return events, nil
+	return nil
 }
 
 // History returns an order's events, oldest first, as far as they have not been pruned. It needs a ledger.

@@ -52,6 +52,9 @@ type Sales struct {
 	hooks *hooks.Dispatcher[Event] // nil if this process has none
 	gate  *engine.Gate
 
+	commits   commitWatcher
+	numbering numbering
+
 	onOrder     func(sale, outcome string)
 	lastRefusal atomic.Pointer[parsedRefusal]
 }
@@ -70,6 +73,8 @@ func New(client *stockade.Client, config Config) (*Sales, error) {
 	}
 	s.pool = shard.NewPool(e, scripts, s.store, config.Passive)
 	s.pool.Spread = shards.Spread
+	s.commits = commitWatcher{pool: s.pool, store: s.store, signals: map[int64]chan struct{}{}}
+	s.numbering.turn = make(chan struct{}, 1)
 	if s.store != nil && len(s.store.OwnHooks()) > 0 {
 		s.hooks = hooks.New(s.pool, s.store, hooks.Source[Event]{Events: eventsOf, ID: func(event Event) string { return event.ID }})
 		if s.pool.Hooks = s.hooks; !config.Passive {

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/stockade-go/stockade/internal/demo"
+	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/httpapi"
 )
 
@@ -13,6 +14,9 @@ func (c *demoCmd) serve(ctx context.Context, a *app, useRedis bool) error {
 	settings, err := c.Server.load()
 	if err != nil {
 		return err
+	}
+	if len(settings.webhooks) > 0 {
+		return engine.Invalidf("the demo sends no webhooks, as its orders are made up; give it a file without them")
 	}
 	stage, about, err := openStage(ctx, a, useRedis)
 	if err != nil {

@@ -55,15 +55,15 @@ func accessFor(dryRun bool) access {
 }
 
 // openLedger is for commands that create sales: it makes a missing SQLite file.
-func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {
-	return a.openLedgerFor(ctx, writing)
+func (a *app) openLedger(ctx context.Context, hooks ...ledger.Hook) (*ledger.Ledger, error) {
+	return a.openLedgerFor(ctx, writing, hooks...)
 }
 
-func (a *app) openLedgerFor(ctx context.Context, use access) (*ledger.Ledger, error) {
+func (a *app) openLedgerFor(ctx context.Context, use access, hooks ...ledger.Hook) (*ledger.Ledger, error) {
 	if a.DB == noDB {
 		return nil, engine.Invalidf("this needs a ledger, and --db or STOCKADE_DB is %s", noDB)
 	}
-	l, err := ledgerdsn.Open(ctx, a.dsn(), ledger.Config{NoMigrate: use == reading})
+	l, err := ledgerdsn.Open(ctx, a.dsn(), ledger.Config{NoMigrate: use == reading, Hooks: hooks})
 	if errors.Is(err, stockade.ErrUnavailable) && a.ledgerFileMissing() {
 		return nil, fmt.Errorf("%w; set --db or STOCKADE_DB to a database, or to a file in a directory that this user can write", err)
 	} else if err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/stockade-go/stockade/internal/ledgerdsn"
 	"github.com/stockade-go/stockade/internal/loopback"
 	"github.com/stockade-go/stockade/internal/redisurl"
+	"github.com/stockade-go/stockade/internal/webhook"
 	"github.com/stockade-go/stockade/ledger"
 )
 
@@ -57,8 +58,9 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	var l *ledger.Ledger
+	sender := webhook.NewSender(settings.webhooks)
 	if a.DB != noDB {
-		if l, err = a.openLedger(ctx); err != nil {
+		if l, err = a.openLedger(ctx, sender.Hooks()...); err != nil {
 			return err
 		}
 		if err := a.checkLedger(ctx, rdb, l); err != nil {
@@ -69,7 +71,7 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	log := a.logger(slog.LevelInfo)
 	log.Info("connected", "redis", redisurl.Describe(a.redisURL()), "ledger", ledgerdsn.Describe(a.dsn()))
 	return settings.run(ctx, a, rdb, stockade.Config{Logger: log}, l, func(server *httpapi.Server, _ string) {
-		go c.reloadOn(ctx, hangups, server, log)
+		go c.reloadOn(ctx, hangups, server, sender, log)
 	})
 }
 
@@ -88,6 +90,9 @@ func (c *serveCmd) check(a *app) (*serverSettings, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(settings.webhooks) > 0 && a.DB == noDB {
+		return nil, engine.Invalidf("webhooks need a ledger, and --db or STOCKADE_DB is %s", noDB)
+	}
 	settings.StopDelay = c.StopDelay
 	return settings, nil
 }
@@ -97,12 +102,12 @@ func printChecked(a *app, settings *serverSettings) error {
 		return err
 	}
 	tokens, policies, scripts := settings.Tokens.Len(), len(settings.Policies), settings.scriptCount
-	return a.print(map[string]int{"tokens": tokens, "policies": policies, "scripts": scripts}, func(w io.Writer) {
-		fmt.Fprintf(w, "The settings are valid. Tokens: %d. Policies: %d. Scripts: %d.\n", tokens, policies, scripts)
+	return a.print(map[string]int{"tokens": tokens, "policies": policies, "scripts": scripts, "webhooks": len(settings.webhooks)}, func(w io.Writer) {
+		fmt.Fprintf(w, "The settings are valid. Tokens: %d. Policies: %d. Scripts: %d. Webhooks: %d.\n", tokens, policies, scripts, len(settings.webhooks))
 	})
 }
 
-func (c *serveCmd) reloadOn(ctx context.Context, hangups <-chan os.Signal, server *httpapi.Server, log *slog.Logger) {
+func (c *serveCmd) reloadOn(ctx context.Context, hangups <-chan os.Signal, server *httpapi.Server, sender *webhook.Sender, log *slog.Logger) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -111,7 +116,7 @@ func (c *serveCmd) reloadOn(ctx context.Context, hangups <-chan os.Signal, serve
 		}
 		settings, err := c.load()
 		if err == nil {
-			err = server.Reload(settings.Config)
+			err = settings.reload(server, sender)
 		}
 		if err != nil {
 			log.Error("not reloaded: the old settings stay", "error", err)
@@ -119,6 +124,19 @@ func (c *serveCmd) reloadOn(ctx context.Context, hangups <-chan os.Signal, serve
 			log.Info("reloaded", "tokens", settings.Tokens.Len(), "policies", len(settings.Policies), "scripts", settings.scriptCount)
 		}
 	}
+}
+
+// reload gives a running server all of the settings that can change or, with an error, none.
+func (settings *serverSettings) reload(server *httpapi.Server, sender *webhook.Sender) error {
+	reloadWebhooks, err := sender.PrepareReload(settings.webhooks)
+	if err != nil {
+		return err
+	}
+	if err := server.Reload(settings.Config); err != nil {
+		return err
+	}
+	reloadWebhooks()
+	return nil
 }
 
 // run serves until ctx ends, and then drains. It calls ready once it listens;

@@ -9,12 +9,13 @@ import (
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/httpapi"
 	"github.com/stockade-go/stockade/internal/serverfile"
+	"github.com/stockade-go/stockade/internal/webhook"
 )
 
 // serveFlags are shared by serve and demo --serve. Tokens have no flags, which ps would show.
 type serveFlags struct {
 	Listen         string `env:"STOCKADE_LISTEN" default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address to listen on. Default: 127.0.0.1:8080."`
-	Config         string `env:"STOCKADE_CONFIG" placeholder:"FILE" help:"A YAML file of named policies, tokens and a folder of scripts."`
+	Config         string `env:"STOCKADE_CONFIG" placeholder:"FILE" help:"A YAML file of named policies, tokens, webhooks and a folder of scripts."`
 	TLSCert        string `name:"tls-cert" env:"STOCKADE_TLS_CERT" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate chain."`
 	TLSKey         string `name:"tls-key" env:"STOCKADE_TLS_KEY" placeholder:"FILE" help:"The certificate's PEM key."`
 	MaxConnections int    `env:"STOCKADE_MAX_CONNECTIONS" placeholder:"N" help:"Open connections, past which the answer is 503. Default: 20000."`
@@ -25,6 +26,7 @@ type serverSettings struct {
 	httpapi.Config
 	address     *net.TCPAddr
 	scriptCount int
+	webhooks    []webhook.Webhook
 }
 
 // load reads the flags, the environment and the files that they name.
@@ -38,9 +40,7 @@ func (f *serveFlags) load() (_ *serverSettings, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(file.Webhooks) > 0 {
-			return nil, engine.Invalidf("%s has webhooks, which this version does not deliver; remove them, and follow a sale's /events", f.Config)
-		}
+		settings.webhooks = file.Webhooks
 		settings.Tokens, settings.Policies, settings.Scripts, settings.scriptCount = file.Tokens, file.Policies, file.Scripts, file.ScriptCount
 	}
 	if settings.address, err = net.ResolveTCPAddr("tcp", f.Listen); err != nil {

@@ -31,12 +31,6 @@ var (
 	orderStates  = []sale.State{"held", "sold", "cancelled", "expired", "refund_due", "refunded", "repaid"}
 	durabilities = []sale.Durability{"committed", "write-behind", "redis-only"}
 	calendars    = []sale.Calendar{"day", "week", "month"}
-
-	// EventKinds are also what a webhook can choose from.
-	EventKinds = []sale.EventKind{
-		"held", "sold", "cancelled", "expired", "refund_due", "refunded", "restocked", "granted", "applied", "paused", "resumed",
-		"extended", "amended", "paid", "repaid", "counted", "items_changed", "delisted",
-	}
 )
 
 type (
@@ -53,7 +47,7 @@ type (
 func (problemCode) Schema(huma.Registry) *huma.Schema         { return enumOf(problemCodes) }
 func (outageReason) Schema(huma.Registry) *huma.Schema        { return enumOf(outageReasons) }
 func (describedState) Schema(huma.Registry) *huma.Schema      { return enumOf(orderStates) }
-func (describedKind) Schema(huma.Registry) *huma.Schema       { return enumOf(EventKinds) }
+func (describedKind) Schema(huma.Registry) *huma.Schema       { return enumOf(sale.EventKinds()) }
 func (describedDurability) Schema(huma.Registry) *huma.Schema { return enumOf(durabilities) }
 func (describedCalendar) Schema(huma.Registry) *huma.Schema   { return enumOf(calendars) }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/sale"
 )
 
 func TestEnumsAreComplete(t *testing.T) {
@@ -29,7 +30,7 @@ func TestEnumsAreComplete(t *testing.T) {
 		`newProblem\(http\.\w+, "(\w+)"`:     enumOf(problemCodes).Enum,
 		`(?:NewOutage|unavailable)\("(\w+)"`: enumOf(outageReasons).Enum,
 		`\bState = "(\w+)"`:                  enumOf(orderStates).Enum,
-		`\bEventKind = "(\w+)"`:              enumOf(EventKinds).Enum,
+		`\bEventKind = "(\w+)"`:              enumOf(sale.EventKinds()).Enum,
 		`\bDurability = "([\w-]+)"`:          enumOf(durabilities).Enum,
 	} {
 		declared := regexp.MustCompile(declaration).FindAllSubmatch(source, -1)

@@ -2,13 +2,22 @@ package httpapi
 
 import (
 	"context"
+	"time"
 
 	"github.com/stockade-go/stockade/sale"
 )
 
 type eventsQuery struct {
-	Cursor string `json:"cursor,omitempty" doc:"The previous page's next."`
-	Limit  int    `json:"limit,omitempty" doc:"500 by default, and at most 10,000."`
+	Cursor string           `json:"cursor,omitempty" doc:"The previous page's next."`
+	Limit  int              `json:"limit,omitempty" doc:"500 by default, and at most 10,000."`
+	Kinds  []sale.EventKind `json:"kind,omitempty" doc:"Only this kind. Repeat it for several."`
+	Wait   duration         `json:"wait,omitempty" doc:"How long to wait for an event if there is none yet, such as 30s."`
+}
+
+func (in *eventsQuery) patience() duration { return in.Wait }
+
+func (in *eventsQuery) query() sale.EventQuery {
+	return sale.EventQuery{Kinds: in.Kinds, Wait: time.Duration(in.Wait), Page: sale.Page{Cursor: in.Cursor, Limit: in.Limit}}
 }
 
 type skipRequest struct {
@@ -20,7 +29,13 @@ func (s *Server) addEventRoutes() {
 		pattern: "GET /v1/sales/{sale}/events", name: "events", role: application,
 		summary: "Follow the feed of a sale's committed events",
 	}, func(ctx context.Context, name string, in *eventsQuery) (sale.EventPage, error) {
-		return s.sales.Events(ctx, name, sale.Page(*in))
+		return s.sales.FindEvents(ctx, name, in.query())
+	})
+	handle(s, route{
+		pattern: "GET /v1/events", name: "all_events", role: application,
+		summary: "Follow one feed of all sales' committed events",
+	}, func(ctx context.Context, _ string, in *eventsQuery) (sale.EventPage, error) {
+		return s.sales.AllEvents(ctx, in.query())
 	})
 	handle(s, route{
 		pattern: "POST /v1/hooks/{hook}/skip", name: "skip_event", role: admin, logged: true,

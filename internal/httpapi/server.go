@@ -36,7 +36,7 @@ const (
 	writeTimeout     = 90 * time.Second
 	idleTimeout      = 2 * time.Minute // longer than load balancers keep a connection
 	callTimeout      = 15 * time.Second
-	maxWait          = 5 * time.Minute // for a lock or a limit
+	maxWait          = 5 * time.Minute // for a lock, a limit or an event
 	jobTimeout       = time.Hour       // for an audit, a rebuild or a delete
 
 	// For farewell, open connections are still answered, and told to close.

@@ -15,6 +15,7 @@ type Store[Event any] interface {
 	Log
 	Tables
 	Homes
+	Feed
 	Hooks[Event]
 }
 
@@ -117,6 +118,10 @@ type Homes interface {
 type Hooks[Event any] interface {
 	// OwnHooks returns the names of the hooks that this process has.
 	OwnHooks() []string
+	// Sends reports whether one of OwnHooks sends its events elsewhere. Deliver runs such a hook outside
+	// any transaction, and also returns ErrMoved while another process does. Its failure is a
+	// *HookError only if an event is at fault.
+	Sends(hook string) bool
 	// HookCursors returns the cursor of every known hook in every shard of a sale.
 	HookCursors(ctx context.Context, sale int64) ([]HookCursor, error)
 	// Behind returns the cursors of a hook that are behind in the sales under a prefix, deleted ones too.

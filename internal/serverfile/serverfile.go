@@ -16,6 +16,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/httpapi"
+	"github.com/stockade-go/stockade/internal/webhook"
 	"github.com/stockade-go/stockade/internal/yamlfile"
 	"github.com/stockade-go/stockade/limit"
 )
@@ -27,7 +28,7 @@ const maxEntries = 1000
 type File struct {
 	Tokens   httpapi.Tokens
 	Policies map[string]limit.Config
-	Webhooks []Webhook
+	Webhooks []webhook.Webhook
 	// Scripts is nil if the file names no folder.
 	Scripts     fs.FS
 	ScriptCount int
@@ -63,7 +64,7 @@ func Load(path string, tokens httpapi.Tokens) (File, error) {
 	defer client.Close(context.Background())
 
 	var file File
-	err = yamlfile.Read(path, text, "it may have policies, tokens and scripts", func(mistakes *yamlfile.Reader, root *yaml.Node) {
+	err = yamlfile.Read(path, text, "it may have policies, tokens, webhooks and scripts", func(mistakes *yamlfile.Reader, root *yaml.Node) {
 		r := reader{Reader: mistakes, folder: filepath.Dir(path), client: client}
 		section := yamlfile.ReadMapping(mistakes, root, "the server's file", sections, &file, nil)
 		file.Policies = r.policies(section["policies"])

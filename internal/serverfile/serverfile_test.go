@@ -11,6 +11,7 @@ import (
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/httpapi"
+	"github.com/stockade-go/stockade/internal/webhook"
 	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -60,7 +61,7 @@ func TestFileIsReadAsTyped(t *testing.T) {
 				{Name: "all", Calendar: limit.Day, Zone: "UTC", Key: "007"},
 			}},
 		},
-		Webhooks:    []Webhook{{Name: "erp", URL: "https://erp.example.com/stockade", Key: []byte(strings.Repeat("abc", 8)), Kinds: []sale.EventKind{sale.EventSold}}},
+		Webhooks:    []webhook.Webhook{{Name: "erp", URL: "https://erp.example.com/stockade", Key: []byte(strings.Repeat("abc", 8)), Kinds: []sale.EventKind{sale.EventSold}}},
 		ScriptCount: 1,
 	}
 	want.Tokens, _ = want.Tokens.With("prometheus", "metrics", "file-hunter2")
@@ -99,7 +100,7 @@ func TestEachMistakeIsNamedOnItsLine(t *testing.T) {
 		{"TEST_SHOP", "hunter2", "11: secret_env must be the name of an environment variable"},
 		{"https://", "ftp://me:hunter2@", "13: url must be like"},
 		{"TEST_ERP", "TEST_SHOP", "13: secret_env must name a variable that holds whsec_"},
-		{"[sold]", "[paid]", `13: unknown kind "paid"`},
+		{"[sold]", "[bought]", `13: unknown kind "bought"`},
 		{"[sold]", "[]", "13: kinds must be a list"},
 		{"./lua", "./token", "14: scripts must be a folder"},
 		{"./lua", "./bad", "14: one.lua:2"},

@@ -9,25 +9,18 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/stockade-go/stockade/internal/httpapi"
+	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/webhook"
 	"github.com/stockade-go/stockade/internal/yamlfile"
 	"github.com/stockade-go/stockade/sale"
 )
 
-// Webhook is a receiver of committed events.
-type Webhook struct {
-	Name, URL string
-	// Key signs the deliveries. It is the secret, decoded.
-	Key []byte
-	// Kinds is empty for all.
-	Kinds []sale.EventKind
-}
-
-var webhookFields = []yamlfile.Field[Webhook]{
-	yamlfile.Value("name", yamlfile.AsTyped[string], func(w *Webhook) *string { return &w.Name }).Required(),
-	yamlfile.Value("url", receiverURL, func(w *Webhook) *string { return &w.URL }).Required().Secret(),
-	yamlfile.Value("secret_env", signingKey, func(w *Webhook) *[]byte { return &w.Key }).Required().Secret(),
-	yamlfile.Nested[Webhook]("kinds"),
+var webhookFields = []yamlfile.Field[webhook.Webhook]{
+	yamlfile.Value("name", yamlfile.AsTyped[string], func(w *webhook.Webhook) *string { return &w.Name }).Required(),
+	yamlfile.Value("url", receiverURL, func(w *webhook.Webhook) *string { return &w.URL }).Required().Secret(),
+	yamlfile.Value("secret_env", signingKey, func(w *webhook.Webhook) *[]byte { return &w.Key }).Required().Secret(),
+	yamlfile.Nested[webhook.Webhook]("kinds"),
 }
 
 func receiverURL(text string) (string, error) {
@@ -51,12 +44,14 @@ func signingKey(name string) ([]byte, error) {
 	return key, nil
 }
 
-func (r reader) webhooks(node *yaml.Node) (webhooks []Webhook) {
+func (r reader) webhooks(node *yaml.Node) (webhooks []webhook.Webhook) {
 	names := uniqueNames{}
 	for _, entry := range r.namedList(node, "webhooks") {
-		var w Webhook
+		var w webhook.Webhook
 		w.Kinds = r.kinds(yamlfile.ReadMapping(r.Reader, entry, "a webhook", webhookFields, &w, nil)["kinds"])
-		names.add(r, w.Name, entry.Line)
+		if w.Name == "" || r.Check(entry.Line, engine.CheckName("the name", w.Name, journal.MaxName)) {
+			names.add(r, w.Name, entry.Line)
+		}
 		webhooks = append(webhooks, w)
 	}
 	return webhooks
@@ -72,8 +67,8 @@ func (r reader) kinds(node *yaml.Node) (kinds []sale.EventKind) {
 	}
 	for _, entry := range node.Content {
 		text, ok := r.Text(entry, "a kind")
-		if kinds = append(kinds, sale.EventKind(text)); ok && !slices.Contains(httpapi.EventKinds, sale.EventKind(text)) {
-			r.Mistake(entry.Line, "unknown kind %.60q; the kinds are %v", text, httpapi.EventKinds)
+		if kinds = append(kinds, sale.EventKind(text)); ok && !slices.Contains(sale.EventKinds(), sale.EventKind(text)) {
+			r.Mistake(entry.Line, "unknown kind %.60q; the kinds are %v", text, sale.EventKinds())
 		}
 	}
 	return kinds

@@ -40,19 +40,39 @@ CREATE TABLE IF NOT EXISTS stockade_homes (
     PRIMARY KEY (prefix_hash)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARSET=utf8mb4 /*M! COLLATE=utf8mb4_nopad_bin */ /*!80017 COLLATE=utf8mb4_0900_bin */;
 
+CREATE TABLE IF NOT EXISTS stockade_feed (
+    run_no    BIGINT NOT NULL,
+    token     BIGINT NOT NULL,
+    sale_id   BIGINT NOT NULL,
+    shard     INT NOT NULL,
+    after_seq BIGINT NOT NULL,
+    last_seq  BIGINT NOT NULL,
+    PRIMARY KEY (run_no),
+    UNIQUE (sale_id, shard, last_seq)
+) ENGINE=InnoDB;
+
+CREATE TABLE IF NOT EXISTS stockade_feed_prunes (
+    prune_no BIGINT NOT NULL,
+    run_no   BIGINT NOT NULL,
+    seq      BIGINT NOT NULL,
+    PRIMARY KEY (prune_no)
+) ENGINE=InnoDB;
+
 CREATE TABLE IF NOT EXISTS stockade_hooks (
-    hook VARCHAR(128) NOT NULL,
+    hook  VARCHAR(128) NOT NULL,
+    sends BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (hook)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARSET=utf8mb4 /*M! COLLATE=utf8mb4_nopad_bin */ /*!80017 COLLATE=utf8mb4_0900_bin */;
 
 CREATE TABLE IF NOT EXISTS stockade_hook_cursors (
-    hook         VARCHAR(128) NOT NULL,
-    sale_id      BIGINT NOT NULL,
-    shard        INT NOT NULL,
-    seq          BIGINT NOT NULL,
-    events       BIGINT NOT NULL,
-    failure      MEDIUMTEXT,
-    failed_event MEDIUMTEXT,
+    hook           VARCHAR(128) NOT NULL,
+    sale_id        BIGINT NOT NULL,
+    shard          INT NOT NULL,
+    seq            BIGINT NOT NULL,
+    events         BIGINT NOT NULL,
+    failure        MEDIUMTEXT,
+    failed_event   MEDIUMTEXT,
+    lease_until_ms BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (hook, sale_id, shard)
 ) ENGINE=InnoDB ROW_FORMAT=DYNAMIC CHARSET=utf8mb4 /*M! COLLATE=utf8mb4_nopad_bin */ /*!80017 COLLATE=utf8mb4_0900_bin */;
 

@@ -40,19 +40,39 @@ CREATE TABLE stockade_homes (
     PRIMARY KEY (prefix_hash)
 );
 
+CREATE TABLE stockade_feed (
+    run_no    bigint NOT NULL,
+    token     bigint NOT NULL,
+    sale_id   bigint NOT NULL,
+    shard     integer NOT NULL,
+    after_seq bigint NOT NULL,
+    last_seq  bigint NOT NULL,
+    PRIMARY KEY (run_no),
+    UNIQUE (sale_id, shard, last_seq)
+);
+
+CREATE TABLE stockade_feed_prunes (
+    prune_no bigint NOT NULL,
+    run_no   bigint NOT NULL,
+    seq      bigint NOT NULL,
+    PRIMARY KEY (prune_no)
+);
+
 CREATE TABLE stockade_hooks (
-    hook text COLLATE "C" NOT NULL,
+    hook  text COLLATE "C" NOT NULL,
+    sends boolean NOT NULL DEFAULT FALSE,
     PRIMARY KEY (hook)
 );
 
 CREATE TABLE stockade_hook_cursors (
-    hook         text COLLATE "C" NOT NULL,
-    sale_id      bigint NOT NULL,
-    shard        integer NOT NULL,
-    seq          bigint NOT NULL,
-    events       bigint NOT NULL,
-    failure      text,
-    failed_event text,
+    hook           text COLLATE "C" NOT NULL,
+    sale_id        bigint NOT NULL,
+    shard          integer NOT NULL,
+    seq            bigint NOT NULL,
+    events         bigint NOT NULL,
+    failure        text,
+    failed_event   text,
+    lease_until_ms bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (hook, sale_id, shard)
 );
 

@@ -38,19 +38,39 @@ CREATE TABLE stockade_homes (
     PRIMARY KEY (prefix_hash)
 ) WITHOUT ROWID;
 
+CREATE TABLE stockade_feed (
+    run_no    INTEGER NOT NULL,
+    token     INTEGER NOT NULL,
+    sale_id   INTEGER NOT NULL,
+    shard     INTEGER NOT NULL,
+    after_seq INTEGER NOT NULL,
+    last_seq  INTEGER NOT NULL,
+    PRIMARY KEY (run_no),
+    UNIQUE (sale_id, shard, last_seq)
+);
+
+CREATE TABLE stockade_feed_prunes (
+    prune_no INTEGER NOT NULL,
+    run_no   INTEGER NOT NULL,
+    seq      INTEGER NOT NULL,
+    PRIMARY KEY (prune_no)
+);
+
 CREATE TABLE stockade_hooks (
-    hook TEXT NOT NULL,
+    hook  TEXT NOT NULL,
+    sends INTEGER NOT NULL DEFAULT FALSE,
     PRIMARY KEY (hook)
 ) WITHOUT ROWID;
 
 CREATE TABLE stockade_hook_cursors (
-    hook         TEXT NOT NULL,
-    sale_id      INTEGER NOT NULL,
-    shard        INTEGER NOT NULL,
-    seq          INTEGER NOT NULL,
-    events       INTEGER NOT NULL,
-    failure      TEXT,
-    failed_event TEXT,
+    hook           TEXT NOT NULL,
+    sale_id        INTEGER NOT NULL,
+    shard          INTEGER NOT NULL,
+    seq            INTEGER NOT NULL,
+    events         INTEGER NOT NULL,
+    failure        TEXT,
+    failed_event   TEXT,
+    lease_until_ms INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (hook, sale_id, shard)
 ) WITHOUT ROWID;
 

@@ -12,20 +12,36 @@ import (
 )
 
 const (
-	// A page grows and shrinks so that the hook takes about pageTime for it.
+	// A page grows and shrinks so that the hook takes about its pace's pageTime for it.
 	firstPage, maxPage = 16, 2000
-	pageTime           = 200 * time.Millisecond
 	deliveryTimeout    = 30 * time.Second
-	maxBackoff         = 2 * time.Second
 	// A hook that is this many entries behind when it is first seen is not waited for.
 	farBehind = 64
+)
+
+// pace is how a kind of hook is fed.
+type pace struct {
+	pageTime, firstBackoff, maxBackoff time.Duration
+	// linger lets events gather after a page that was not full. yield leaves the hook to another process that is feeding it.
+	linger, yield time.Duration
+}
+
+var (
+	handlePace = pace{pageTime: 200 * time.Millisecond, firstBackoff: 20 * time.Millisecond, maxBackoff: 2 * time.Second}
+	// Nobody waits for a hook that sends. Its receiver may be far away, and each page costs the ledger two writes.
+	sendPace = pace{
+		pageTime: 5 * time.Second, firstBackoff: 250 * time.Millisecond, maxBackoff: 30 * time.Second,
+		linger: 50 * time.Millisecond, yield: pollInterval,
+	}
 )
 
 // feed is one hook's way through one shard.
 type feed[Event any] struct {
 	*Dispatcher[Event]
 	feedKey
-	sale journal.Sale
+	pace
+	sale  journal.Sale
+	sends bool
 
 	mu      sync.Mutex
 	running bool
@@ -39,10 +55,15 @@ type feed[Event any] struct {
 	place    journal.Place
 	skipped  []string
 	pageSize int
+	rest     time.Duration // before the next page
 }
 
 func newFeed[Event any](d *Dispatcher[Event], key feedKey, sale journal.Sale) *feed[Event] {
-	return &feed[Event]{Dispatcher: d, feedKey: key, sale: sale, changed: make(chan struct{}), stale: true, pageSize: firstPage}
+	f := &feed[Event]{Dispatcher: d, feedKey: key, pace: handlePace, sale: sale, changed: make(chan struct{}), stale: true, pageSize: firstPage}
+	if f.sends = d.store.Sends(key.hook); f.sends {
+		f.pace = sendPace
+	}
+	return f
 }
 
 func (f *feed[Event]) want(seq int64) {
@@ -98,16 +119,21 @@ func (f *feed[Event]) update(change func()) {
 func (f *feed[Event]) run() {
 	life, logger := f.pool.Life, f.pool.Engine.Config().Logger
 	for failures, running := 0, true; running; {
+		before := f.place
 		f.turns[f.hook] <- struct{}{}
 		exhausted, err := f.deliverPage(life)
 		<-f.turns[f.hook]
+		if f.rest > 0 {
+			_ = engine.Sleep(life, f.rest)
+			f.rest = 0
+		}
 
 		switch {
 		case err != nil && life.Err() == nil:
 			if failures++; failures == 1 {
 				logger.Error("a hook is failing, and falls behind", "hook", f.hook, "sale", f.sale.Name, "shard", f.shard.Index, "error", err)
 			}
-		case err == nil && failures > 0:
+		case err == nil && failures > 0 && f.place != before:
 			failures = 0
 			logger.Info("a hook is getting events again", "hook", f.hook, "sale", f.sale.Name, "shard", f.shard.Index)
 		}
@@ -120,7 +146,7 @@ func (f *feed[Event]) run() {
 			f.running, f.behind = running, running && (f.behind || f.failing)
 		})
 		if err != nil {
-			_ = engine.Sleep(life, min(10*time.Millisecond<<min(failures, 10), maxBackoff))
+			_ = engine.Sleep(life, min(f.firstBackoff/2<<min(failures, 10), f.maxBackoff))
 		}
 	}
 }
@@ -146,20 +172,23 @@ func (f *feed[Event]) deliverPage(ctx context.Context) (exhausted bool, err erro
 		return err == nil, err
 	}
 
-	began := time.Now()
+	began, wasFull := time.Now(), len(events) >= f.pageSize
 	err = f.store.Deliver(ctx, f.hook, f.shard, f.place, to, events)
 	switch took := time.Since(began); {
 	case errors.Is(err, journal.ErrMoved): // Another process has the hook too.
 		f.update(func() { f.stale = true })
+		f.rest = f.yield
 		return false, nil
 	case err != nil:
 		return false, f.failed(events, err)
-	case took > pageTime:
-		f.pageSize = max(1, int(int64(len(events))*int64(pageTime)/int64(took)))
-	case took < pageTime/2 && len(events) >= f.pageSize:
+	case took > f.pageTime:
+		f.pageSize = max(1, int(int64(len(events))*int64(f.pageTime)/int64(took)))
+	case took < f.pageTime/2 && wasFull:
 		f.pageSize = min(2*f.pageSize, maxPage)
 	}
-	f.place = to
+	if f.place = to; !wasFull {
+		f.rest = f.linger
+	}
 	return false, nil
 }
 
@@ -171,7 +200,7 @@ func (f *feed[Event]) failed(events []Event, cause error) error {
 		return nil
 	}
 	event := ""
-	if f.pageSize = max(1, len(events)/4); len(events) == 1 {
+	if f.pageSize = max(1, len(events)/4); byHook && len(events) == 1 {
 		event = f.source.ID(events[0])
 	}
 	ctx, cancel := f.pool.QueryContext(f.pool.Life)

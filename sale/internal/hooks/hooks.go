@@ -71,12 +71,14 @@ func (d *Dispatcher[Event]) Committed(sale journal.Sale, index int, seq int64) {
 	}
 }
 
-// Await also waits for each hook that is keeping up.
+// Await also waits for each hook that is keeping up, unless it sends its events elsewhere.
 func (d *Dispatcher[Event]) Await(ctx context.Context, sale journal.Sale, index int, seq int64) {
 	d.Committed(sale, index, seq)
 	deadline := time.Now().Add(patience)
 	for hook := range d.turns {
-		d.feedOf(hook, sale, index).await(ctx, seq, deadline, false)
+		if f := d.feedOf(hook, sale, index); !f.sends {
+			f.await(ctx, seq, deadline, false)
+		}
 	}
 }
 
