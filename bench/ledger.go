@@ -58,10 +58,10 @@ func openCommitted(ctx context.Context, e *env) (*sale.Sales, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sales, applyCommitted(ctx, sales)
+	return sales, applyCommittedFlashSale(ctx, sales)
 }
 
-func applyCommitted(ctx context.Context, sales *sale.Sales) error {
+func applyCommittedFlashSale(ctx context.Context, sales *sale.Sales) error {
 	spec := flashSale().spec
 	spec.Durability = sale.Committed
 	_, err := sales.Apply(ctx, spec)

@@ -52,7 +52,7 @@ func openWithWebhook(ctx context.Context, e *env, receiver http.HandlerFunc) (*s
 	if err != nil {
 		return nil, err
 	}
-	return sales, applyCommitted(ctx, sales)
+	return sales, applyCommittedFlashSale(ctx, sales)
 }
 
 // deliverWebhooks times from the first order until a receiver, which checks and decodes each request, has had them all.
