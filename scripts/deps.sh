@@ -2,7 +2,7 @@
 # Installs what is missing from the named groups with apt or Homebrew, or says
 # what to install. Everything it prints goes to standard error.
 #
-#   servers   Redis, PostgreSQL, PgBouncer, MariaDB and nginx
+#   servers   Redis, PostgreSQL, PgBouncer, MariaDB, nginx and libfaketime
 #   examples  Chromium, PHP, Python and a JDK, for the console's and examples' tests
 #   lint      luacheck
 #   clients   Maven, Debian's Java libraries, and Python's tools in .venv, for clients/check
@@ -51,6 +51,7 @@ probe() {
 			need PostgreSQL postgresql postgresql@17 have_postgres
 			need PgBouncer pgbouncer pgbouncer have {,/usr/sbin/}pgbouncer
 			need nginx nginx nginx have {,/usr/sbin/}nginx
+			[[ $OSTYPE != linux* ]] || need libfaketime libfaketime '' compgen -G '/usr/lib/*/faketime/libfaketime.so.1'
 			# The core package has the server without a system service.
 			need 'MariaDB or MySQL' mariadb-server-core mariadb have {,/usr/sbin/}{mariadbd,mysqld}
 			need "MariaDB's or MySQL's client" mariadb-client '' have mariadb-dump mysqldump

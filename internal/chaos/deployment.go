@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime"
 	"slices"
 	"time"
 
@@ -38,6 +39,7 @@ type deployment struct {
 	electing electing // nil on standalone
 	sentinel *redistest.Sentinel
 	cluster  *redistest.Cluster
+	clock    *redistest.Clock // only on standalone, on Linux
 }
 
 func startDeployment(tb redistest.TB, topology string) *deployment {
@@ -51,6 +53,9 @@ func startDeployment(tb redistest.TB, topology string) *deployment {
 		d.nodes, d.electing = d.cluster.Nodes, d.cluster
 	default:
 		d.nodes = []*redistest.Server{redistest.Start(tb), redistest.Start(tb)}
+		if runtime.GOOS == "linux" {
+			d.clock = d.nodes[0].OwnClock()
+		}
 	}
 	for _, node := range d.nodes {
 		d.clients[node] = node.Client()
@@ -114,7 +119,8 @@ type database struct {
 func startDatabase(tb redistest.TB, kind string) database {
 	switch kind {
 	case "postgres":
-		return database{sqltest.StartPostgres(tb)}
+		// The machine never crashes, so what the server has written survives without a flush. A short log is quick to replay and copy.
+		return database{sqltest.StartPostgres(tb, "-c", "fsync=off", "-c", "full_page_writes=off", "-c", "max_wal_size=64MB")}
 	case "mysql":
 		return database{sqltest.StartMySQL(tb)}
 	}

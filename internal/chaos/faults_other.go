@@ -23,7 +23,7 @@ func (r *round) otherFaults() []fault {
 	}
 	commit := map[string]string{"postgres": "commit", "mysql": "COMMIT"}[r.database]
 	return append(faults,
-		fault{name: "database killed", strike: r.restartDatabase, essential: r.number == 0},
+		fault{name: "database killed", strike: r.restartDatabase, essential: r.number == 0, once: true},
 		fault{name: "commit's reply lost", strike: func(*rand.Rand) bool { return struck(r.dbLink.DropReply(commit)) }},
 	)
 }
@@ -47,6 +47,8 @@ func (r *round) pauseWorker(random *rand.Rand) bool {
 }
 
 func (r *round) restartDatabase(*rand.Rand) bool {
+	r.administering.Lock()
+	defer r.administering.Unlock()
 	r.db.server.Restart()
 	return true
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/stockade-go/stockade/internal/chaos/load"
 	"github.com/stockade-go/stockade/internal/redistest"
@@ -34,12 +35,15 @@ func (r *round) redisFaults() []fault {
 	faults := []fault{
 		{name: "FLUSHALL", strike: on(func(t target) { t.do("FLUSHALL") }), amnesia: true, essential: alone},
 		{name: "SCRIPT FLUSH", strike: on(func(t target) { t.do("SCRIPT", "FLUSH") })},
-		{name: "a sale's key deleted", strike: on(func(t target) { t.do("DEL", t.anyKey("stockade:sale:{*")) })},
+		{name: "a sale's key deleted", strike: on(func(t target) { t.do("DEL", t.anyKey("stockade:sale:{*")) }), dropsSale: true},
 		{name: "eviction", strike: on(target.evict), amnesia: true},
 		{name: "Redis full", strike: on(func(t target) { t.limitMemory("noeviction", 1) })},
 		{name: "primary killed and restarted empty", strike: on(target.restart), amnesia: true, essential: alone},
 		{name: "primary cut off but taking writes", strike: on(target.cutOff), amnesia: true, essential: true},
 		{name: "primary paused", strike: on(target.stall)},
+	}
+	if r.redis.clock != nil {
+		faults = append(faults, fault{name: "Redis's clock stepped", strike: on(target.stepClock), stepsClock: true, essential: r.number == 0, once: true})
 	}
 	if alone {
 		return append(faults, fault{name: "restart from an old snapshot", strike: on(target.restartFromSnapshot), amnesia: true})
@@ -89,6 +93,17 @@ func (t target) stall() {
 	t.Pause()
 	linger(t.random)
 	t.Resume()
+}
+
+// stepClock steps one way and then the other, by more than a hold or a lease lasts.
+func (t target) stepClock() {
+	const seconds = 2
+	step := pick(t.random, []int{seconds, -seconds})
+	t.redis.clock.Step(step)
+	t.redis.clock.Step(0)
+	if step > 0 {
+		time.Sleep(seconds * time.Second)
+	}
 }
 
 func (t target) restart() {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stockade-go/stockade/internal/chaos/load"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/testproc"
 	"github.com/stockade-go/stockade/sale"
@@ -45,11 +46,11 @@ func timeRecoveries(tb redistest.TB, o options, orders int) (all recoveries) {
 func timeRecovery(tb redistest.TB, d *deployment, dsn string, orders int64) recovery {
 	const callers = 500
 	spec := sale.Spec{Name: "drop", Items: []sale.ItemSpec{{SKU: "phone", Stock: 1_000_000_000}}, PerBuyer: 1}
-	op := newOperator(tb, d.access(direct), dsn)
+	op := newOperator(tb, d.access(direct), dsn, load.Options{Passive: true})
 	op.apply(spec)
 	var buyers atomic.Int64
 	order := func(ctx context.Context) (sale.Order, error) {
-		return op.sales.Order(ctx, spec.Name, sale.Request{Buyer: fmt.Sprint("u", buyers.Add(1)), ID: "cart", Lines: []sale.Line{{SKU: "phone", Quantity: 1}}})
+		return op.Sales.Order(ctx, spec.Name, sale.Request{Buyer: fmt.Sprint("u", buyers.Add(1)), ID: "cart", Lines: []sale.Line{{SKU: "phone", Quantity: 1}}})
 	}
 	// crowd returns when its first order was accepted.
 	crowd := func(more func() bool) time.Time {

@@ -12,11 +12,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/stockade-go/stockade/internal/chaos/history"
 	"github.com/stockade-go/stockade/internal/chaos/load"
 	"github.com/stockade-go/stockade/internal/redistest"
 	"github.com/stockade-go/stockade/internal/sqltest"
 	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/sale"
 )
 
 const (
@@ -28,7 +31,7 @@ const (
 )
 
 func run(tb redistest.TB, o options) *report {
-	result := &report{Seed: o.seed, ByService: map[string]int64{}, ByFault: map[string]int64{}}
+	result := &report{Seed: o.seed, ByService: map[string]int64{}, ByFault: map[string]int64{}, ByEvent: map[sale.EventKind]int64{}}
 	db := startDatabase(tb, o.database)
 	rounds := len(o.topologies) * (1 + int((o.duration-1)/longestRound)/len(o.topologies))
 	for number := range rounds {
@@ -36,12 +39,20 @@ func run(tb redistest.TB, o options) *report {
 		tb.Logf("round %d of %d: %s, seed %d", number+1, rounds, topology, o.seed)
 		scope := testproc.NewScope(tb)
 		r := &round{options: o, tb: scope, number: uint64(number), db: db, report: result}
+		began := time.Now()
 		r.start(topology)
+		started := time.Now()
 		r.strikeFor(o.duration / time.Duration(rounds))
+		struck := time.Now()
 		r.finish()
 		scope.Close()
+		if r.backup != "" { // A switchover copies all that the server has.
+			db.server.Drop(r.dsn)
+			db.server.Drop(r.backup)
+		}
 		result.total()
-		tb.Logf("so far: %d operations, %d faults, %d violations", result.Operations, result.Faults, result.Violations)
+		tb.Logf("so far: %d operations, %d faults, %d violations (%.0f s to start, %.0f s of faults, %.0f s to check)",
+			result.Operations, result.Faults, result.Violations, started.Sub(began).Seconds(), struck.Sub(started).Seconds(), time.Since(struck).Seconds())
 		if o.operations+o.faults > 0 && result.Operations >= o.operations && result.Faults >= o.faults {
 			break
 		}
@@ -64,12 +75,20 @@ type round struct {
 	recorder *recorder
 	operator *operator
 	logPath  string
+	scratch  *redis.Client // of a Redis that is no part of the deployment
+	backup   string        // the DSN of a copy from before the first order; only PostgreSQL has one
+	// stopProbes returns the probes of the write-behind sale.
+	stopProbes func() []history.Span
+
+	// administering is held to stop the database, and deleting to replace a sale. A copy of the database needs both.
+	administering, deleting sync.Mutex
+	popUps                  []sale.EventPage // the start of the feed of each sale that has had the name
 
 	workers [workerCount]worker
 	started int
 
-	mu               sync.Mutex
-	amnesia, repeats history.Times
+	mu                                       sync.Mutex
+	amnesia, saleLosses, clockSteps, repeats history.Times
 }
 
 type worker struct {
@@ -88,11 +107,8 @@ func (r *round) start(topology string) {
 	if r.db.server != nil {
 		r.dbLink = redistest.StartProxy(r.tb, r.db.server.Addr)
 	}
-	r.operator = newOperator(r.tb, r.redis.access(direct), r.dsn)
 	if !r.naive {
-		for _, spec := range load.Sales {
-			r.operator.apply(spec)
-		}
+		r.openShop()
 	}
 	for place := range r.workers {
 		r.startWorker(place)
@@ -100,6 +116,33 @@ func (r *round) start(topology string) {
 	if err := r.awaitService(); err != nil {
 		r.printLogs()
 		r.tb.Fatalf("chaos: before any fault, %v", err)
+	}
+}
+
+func (r *round) openShop() {
+	r.scratch = redistest.Start(r.tb).Client()
+	r.operator = newOperator(r.tb, r.redis.access(direct), r.dsn, load.Options{Passive: true})
+	text := "TEXT"
+	if r.database == "mysql" {
+		text = "LONGTEXT"
+	}
+	_, err := r.operator.db.Exec("CREATE TABLE " + load.HookTable + " (ids " + text + ")")
+	must(r.tb, err)
+	for _, spec := range load.Sales {
+		r.operator.apply(spec)
+	}
+	r.createPopUp()
+	if r.database == "postgres" {
+		r.backup = r.db.server.Clone(r.dsn)
+	}
+
+	ctx, cancel := context.WithCancel(context.Background())
+	r.tb.Cleanup(cancel)
+	probes := make(chan []history.Span, 1)
+	go func() { probes <- r.operator.probe(ctx) }()
+	r.stopProbes = func() []history.Span {
+		cancel()
+		return <-probes
 	}
 }
 
@@ -142,16 +185,28 @@ func (r *round) awaitService() error {
 	for _, w := range r.workers {
 		ids = append(ids, w.id)
 	}
-	return testproc.Poll(context.Background(), r.recorder.expectService(ids, load.Services(r.naive)))
+	check, logged := r.recorder.expectService(ids, load.Services(r.naive)), time.Now()
+	return testproc.Poll(context.Background(), func() error {
+		err := check()
+		if err != nil && time.Since(logged) > 5*time.Second {
+			logged = time.Now()
+			r.tb.Logf("waiting: %v", err)
+		}
+		return err
+	})
 }
 
-// strikeFor runs two series of faults side by side, so that they also overlap.
+// strikeFor runs several series of faults side by side, so that they also overlap.
 func (r *round) strikeFor(duration time.Duration) {
 	until := time.Now().Add(duration)
 	var series sync.WaitGroup
-	for i, faults := range [][]fault{r.redisFaults(), r.otherFaults()} {
+	packs := [][]fault{append(r.redisFaults(), r.copyFaults()...), r.otherFaults()}
+	if !r.naive {
+		packs = append(packs, r.operatorFaults())
+	}
+	for i, faults := range packs {
 		series.Go(func() {
-			random := rand.New(rand.NewPCG(r.seed, 2*r.number+uint64(i)))
+			random := rand.New(rand.NewPCG(r.seed, 3*r.number+uint64(i)))
 			for f := range schedule(faults, random, until) {
 				r.strike(f, random)
 				pause(random, 200*time.Millisecond, 1500*time.Millisecond)
@@ -173,9 +228,14 @@ func (r *round) strike(f fault, random *rand.Rand) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.report.ByFault[f.name]++
-	if span := (history.Span{From: began, To: time.Now()}); f.amnesia {
-		r.amnesia = append(r.amnesia, span)
-	} else if f.repeats {
+	switch span := history.Since(began); {
+	case f.amnesia:
+		r.amnesia, r.saleLosses = append(r.amnesia, span), append(r.saleLosses, span)
+	case f.dropsSale:
+		r.saleLosses = append(r.saleLosses, span)
+	case f.stepsClock:
+		r.amnesia, r.clockSteps = append(r.amnesia, span), append(r.clockSteps, span)
+	case f.repeats:
 		r.repeats = append(r.repeats, span)
 	}
 }
@@ -186,6 +246,10 @@ func (r *round) finish() {
 		verdict.Addf(history.NoRecovery, "%v after the last fault, %v", testproc.Patience, err)
 	}
 	r.recorder.stop()
+	var losses history.Times
+	if !r.naive {
+		losses = r.saleLosses.Widen(r.stopProbes(), history.Span{To: time.Now()})
+	}
 	for place := range r.workers {
 		r.killWorker(place)
 	}
@@ -195,7 +259,11 @@ func (r *round) finish() {
 
 	told := &r.recorder.told
 	// A refusal is not stored, so a second copy of its request may rightly succeed.
-	told.Orders = slices.DeleteFunc(told.Orders, func(order history.Order) bool { return order.Call != nil && r.repeats.During(*order.Call) })
+	told.Orders = slices.DeleteFunc(told.Orders, func(order history.Order) bool { return order.State == "" && r.repeats.During(order.Call) })
+	// A free lock takes its fence from the clock.
+	told.Holds = slices.DeleteFunc(told.Holds, func(hold history.Hold) bool {
+		return r.clockSteps.During(history.Span{From: hold.Asked, To: hold.Sure.From})
+	})
 	for service, count := range told.Answers {
 		r.report.ByService[service] += count
 		if outage := r.recorder.outages[service].Round(time.Millisecond).Seconds(); outage > r.report.LongestOutage {
@@ -203,18 +271,14 @@ func (r *round) finish() {
 		}
 	}
 	r.report.FailedCalls += told.Failures
-	verdict.CheckSurprises(told.Surprises, r.amnesia)
+	verdict.CheckSurprises(told.Surprises, r.amnesia, losses)
 	r.report.FencedWrites += verdict.CheckResource(&r.recorder.resource)
 	r.report.CheckedGrants += verdict.CheckLocks(told.Holds, r.amnesia)
 	r.report.CheckedKeys += verdict.CheckRate(told.Allowed, load.SharedLimit, r.amnesia)
 	if r.naive {
-		r.operator.checkTutorial(verdict, told)
-	} else {
-		for _, spec := range load.Sales {
-			if err := r.operator.checkSale(verdict, spec, told); err != nil {
-				verdict.Addf(history.NoRecovery, "%s cannot be read: %v", spec.Name, err)
-			}
-		}
+		r.inspectTutorial(told)
+	} else if err := r.inspect(told, losses); err != nil {
+		verdict.Addf(history.NoRecovery, "the sales cannot be read: %v", err)
 	}
 	if r.verbose || !r.naive && sum(verdict.Counts) > before {
 		r.printLogs()

@@ -16,6 +16,12 @@ type fault struct {
 	essential bool
 	// amnesia means that Redis may lose data, or have two primaries, until strike returns.
 	amnesia bool
+	// dropsSale means that Redis loses a sale's data and nothing else.
+	dropsSale bool
+	// stepsClock means that Redis's clock is wrong, or has yet to catch up with a time that it showed, until strike returns.
+	stepsClock bool
+	// once is for a slow fault, which strikes at most once in a round.
+	once bool
 	// repeats means that a request may run twice without its sender's knowledge.
 	repeats bool
 }
@@ -31,6 +37,7 @@ func schedule(faults []fault, random *rand.Rand, until time.Time) iter.Seq[fault
 					return
 				}
 			}
+			pack = slices.DeleteFunc(pack, func(f fault) bool { return f.once })
 		}
 	}
 }

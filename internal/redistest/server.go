@@ -48,6 +48,7 @@ type Server struct {
 	port     string
 	password string
 	command  []string
+	env      []string // besides this process's
 	admin    *redis.Client
 
 	mu      sync.Mutex
@@ -131,7 +132,9 @@ func (s *Server) Kill() {
 func (s *Server) Restart() {
 	s.tb.Helper()
 	s.Kill()
-	p, err := testproc.Start(exec.Command(s.command[0], s.command[1:]...), filepath.Join(s.Dir, "redis.log"))
+	cmd := exec.Command(s.command[0], s.command[1:]...)
+	cmd.Env = append(os.Environ(), s.env...)
+	p, err := testproc.Start(cmd, filepath.Join(s.Dir, "redis.log"))
 	must(s.tb, err)
 	s.mu.Lock()
 	s.process = p

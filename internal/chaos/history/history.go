@@ -2,6 +2,8 @@
 package history
 
 import (
+	"hash/fnv"
+	"strconv"
 	"time"
 
 	"github.com/stockade-go/stockade/sale"
@@ -27,19 +29,48 @@ type OrderKey struct{ Sale, Buyer, ID string }
 
 // Order is one answer about an order. With no State, the client was told that it was not placed.
 type Order struct {
-	Key       OrderKey
-	State     sale.State
-	Revision  int64
-	CreatedMS int64
-	Units     int64
-	// Call is when it was in flight, for one that was not placed.
-	Call *Span
+	Key      OrderKey
+	State    sale.State
+	Revision int64
+	Digest   uint64
+	Call     Span
 }
 
-// Change is an acknowledged grant or restock.
+// Digest stands for all that an order says, besides its state and revision.
+func Digest(order *sale.Order) uint64 {
+	text := make([]byte, 0, 512)
+	add := func(name string, number int64) { text = strconv.AppendInt(append(text, name...), number, 10) }
+	addLists := func(lines []sale.Line, debits, credits []sale.Amount) {
+		for _, line := range lines {
+			add(line.SKU, line.Quantity)
+		}
+		for _, debit := range debits {
+			add(debit.Balance, -debit.Amount)
+		}
+		for _, credit := range credits {
+			add(credit.Balance, credit.Amount)
+		}
+	}
+	add(string(order.Meta), order.CreatedAt.UnixMilli())
+	add(order.PaymentID, order.ExpiresAt.UnixMilli())
+	addLists(order.Lines, order.Debits, order.Credits)
+	if back := order.Refunded; back != nil {
+		addLists(back.Lines, back.Debits, back.Credits)
+		addLists(back.Restocked, nil, nil)
+	}
+	digest := fnv.New64a()
+	_, _ = digest.Write(text)
+	return digest.Sum64()
+}
+
+// Change is an acknowledged write that is not to an order.
 type Change struct {
-	Sale, ID string
-	Amount   int64
+	Sale string
+	Kind sale.EventKind
+	// ID is that of a grant, restock or count, or the SKU of an item that was listed or delisted.
+	ID     string
+	Amount int64
+	Call   Span
 }
 
 // Hold is a grant of a mutex.
@@ -67,6 +98,14 @@ func (u Usage) Add(other Usage) Usage {
 
 // Span is a stretch of this machine's clock.
 type Span struct{ From, To time.Time }
+
+func (s Span) String() string {
+	const layout = "15:04:05.000"
+	return s.From.Format(layout) + " to " + s.To.Format(layout)
+}
+
+// Since returns the span from then until now.
+func Since(then time.Time) Span { return Span{then, time.Now()} }
 
 // Join returns the shortest span that covers both.
 func (s Span) Join(other Span) Span {

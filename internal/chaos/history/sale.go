@@ -1,6 +1,14 @@
 package history
 
-import "github.com/stockade-go/stockade/sale"
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/stockade-go/stockade/sale"
+)
+
+// OfferStock is what every item that is not in the spec is listed with. The feed names such items, but not their stock.
+const OfferStock = 30
 
 // Replay works a sale out anew from its record, and checks each step. It shares no code with package sale.
 type Replay struct {
@@ -8,46 +16,97 @@ type Replay struct {
 	spec    sale.Spec
 
 	orders   map[OrderKey]*life
-	changes  map[string]int64 // grants and restocks, by id
+	changes  map[changeKey]int64
 	refunds  map[string]bool
-	stock    map[string]int64
-	taken    map[string]int64 // held or sold, by SKU
-	byBuyer  map[string]int64
+	items    map[string]*item
+	limits   []sale.Limit
+	used     map[allowance]int64
 	balances map[Account]int64
 }
 
 // Account is one balance of a buyer.
 type Account struct{ Buyer, Balance string }
 
-// life is an order as it stands, and its state at each revision.
-type life struct {
-	sale.Order
-	states []sale.State
+type changeKey struct {
+	kind sale.EventKind
+	id   string
 }
 
-// NewReplay starts from an empty sale. Its grants and restocks must all have different ids.
+// allowance is what a limit leaves to one buyer, or to one value of a key.
+type allowance struct{ limit, owner string }
+
+type item struct {
+	declared, adjusted int64
+	held, sold         int64
+	uses               []sale.Line
+	listed, inSpec     bool
+}
+
+func (i *item) stock() int64 { return i.declared + i.adjusted }
+func (i *item) taken() int64 { return i.held + i.sold }
+
+// life is an order as it stands, and what it was at each revision.
+type life struct {
+	*sale.Order
+	revisions []revision
+}
+
+type revision struct {
+	state  sale.State
+	digest uint64
+}
+
+// NewReplay starts from an empty sale. The feed does not tell all, so the sale's users keep to some rules:
+//   - Grants and refunds all have different ids.
+//   - An order's meta is a copy of its keys.
+//   - Only items of the spec use others, and those use none. No limit has a calendar.
+//   - With shards, whose events have no order, an item is counted only before its first order.
 func NewReplay(verdict *Verdict, spec sale.Spec) *Replay {
 	r := &Replay{
-		verdict: verdict, spec: spec, orders: map[OrderKey]*life{}, changes: map[string]int64{}, refunds: map[string]bool{},
-		stock: map[string]int64{}, taken: map[string]int64{}, byBuyer: map[string]int64{}, balances: map[Account]int64{},
+		verdict: verdict, spec: spec, orders: map[OrderKey]*life{}, changes: map[changeKey]int64{}, refunds: map[string]bool{},
+		items: map[string]*item{}, limits: slices.Clone(spec.Limits), used: map[allowance]int64{}, balances: map[Account]int64{},
 	}
-	for _, item := range spec.Items {
-		r.stock[item.SKU] = item.Stock
+	if spec.PerBuyer > 0 {
+		r.limits = append(r.limits, sale.Limit{Name: "per_buyer", Max: spec.PerBuyer})
+	}
+	for _, declared := range spec.Items {
+		r.items[declared.SKU] = &item{declared: declared.Stock, uses: declared.Uses, listed: true, inSpec: true}
 	}
 	return r
+}
+
+func (r *Replay) inOrder() bool { return r.spec.Shards <= 1 }
+
+func (r *Replay) item(sku string) *item {
+	if r.items[sku] == nil {
+		r.items[sku] = &item{}
+	}
+	return r.items[sku]
 }
 
 // Apply takes in the next event.
 func (r *Replay) Apply(event sale.Event) {
 	switch {
 	case event.Grant != nil:
-		r.change(event.Grant.ID, event.Grant.Amount)
+		r.change(sale.EventGranted, event.Grant.ID, event.Grant.Amount)
 		r.balances[Account{event.Grant.Buyer, event.Grant.Balance}] += event.Grant.Amount
 	case event.Restock != nil:
-		r.change(event.Restock.ID, event.Restock.Quantity)
-		r.stock[event.Restock.SKU] += event.Restock.Quantity
+		r.change(sale.EventRestocked, event.Restock.ID, event.Restock.Quantity)
+		r.item(event.Restock.SKU).adjusted += event.Restock.Quantity
+	case event.Count != nil:
+		r.change(sale.EventCounted, event.Count.ID, event.Count.OnHand)
+		counted := r.item(event.Count.SKU)
+		if counted.adjusted = event.Count.OnHand - counted.declared; r.inOrder() {
+			counted.adjusted += counted.sold
+		}
 	case event.Order != nil:
-		r.step(event.Order)
+		r.step(event)
+	}
+	for _, sku := range event.SKUs {
+		if offer := r.item(sku); !offer.inSpec {
+			r.changes[changeKey{event.Kind, sku}] = 0
+			offer.declared, offer.listed = OfferStock, event.Kind != sale.EventDelisted
+		}
 	}
 	if event.Refund != nil {
 		if r.refunds[event.Refund.RefundID] {
@@ -57,51 +116,96 @@ func (r *Replay) Apply(event sale.Event) {
 	}
 }
 
-func (r *Replay) change(id string, amount int64) {
-	if _, seen := r.changes[id]; seen {
-		r.verdict.Addf(Twice, "%s has the change %s twice", r.spec.Name, id)
+func (r *Replay) change(kind sale.EventKind, id string, amount int64) {
+	if _, seen := r.changes[changeKey{kind, id}]; seen {
+		r.verdict.Addf(Twice, "%s has %s %s twice", r.spec.Name, kind, id)
 	}
-	r.changes[id] = amount
+	r.changes[changeKey{kind, id}] = amount
 }
 
-func (r *Replay) step(order *sale.Order) {
+func (r *Replay) step(event sale.Event) {
+	order := event.Order
 	key := OrderKey{r.spec.Name, order.Buyer, order.ID}
 	known := r.orders[key]
 	if known == nil {
-		known = &life{}
+		known = &life{Order: &sale.Order{}}
 		r.orders[key] = known
 	}
 	if order.Revision != known.Revision+1 {
 		r.verdict.Addf(Twice, "%v has revision %d after %d", key, order.Revision, known.Revision)
+	} else if broken := r.brokenRule(known.Order, event); broken != "" {
+		r.verdict.Addf(IllegalChange, "%v %s: %s took it from %+v to %+v", key, broken, event.Kind, *known.Order, *order)
 	}
-	r.count(&known.Order, -1)
-	r.count(order, 1)
-	known.Order, known.states = *order, append(known.states, order.State)
 
-	if has := r.byBuyer[order.Buyer]; has > r.spec.PerBuyer {
-		r.verdict.Addf(OverLimit, "with %v the buyer has %d units of %d", key, has, r.spec.PerBuyer)
+	// A count may leave an item short, so only a step that takes more is at fault.
+	var more gains
+	r.count(known.Order, -1, &more)
+	r.count(order, 1, &more)
+	known.Order, known.revisions = order, append(known.revisions, revision{order.State, Digest(order)})
+	for _, gained := range more.units {
+		if gained.amount > 0 && r.inOrder() {
+			r.checkStock(gained.of)
+		}
+	}
+	for _, gained := range more.allowances {
+		if has := r.used[gained.of.allowance]; gained.amount > 0 && has > gained.of.max {
+			r.verdict.Addf(OverLimit, "with %v, %v has %d units of %d", key, gained.of.allowance, has, gained.of.max)
+		}
 	}
 	for _, debit := range order.Debits {
 		if left := r.balances[Account{order.Buyer, debit.Balance}]; left < 0 {
 			r.verdict.Addf(OverLimit, "with %v the buyer has %d in %s", key, left, debit.Balance)
 		}
 	}
-	// The events of different shards have no order.
-	if r.spec.Shards <= 1 {
-		r.checkStock()
+}
+
+// gains are what one step takes more of.
+type gains struct {
+	units      tally[string]
+	allowances tally[cappedAllowance]
+}
+
+type cappedAllowance struct {
+	allowance
+	max int64
+}
+
+// tally is a map for a few keys.
+type tally[K comparable] []struct {
+	of     K
+	amount int64
+}
+
+func (t *tally[K]) add(of K, amount int64) {
+	for i := range *t {
+		if (*t)[i].of == of {
+			(*t)[i].amount += amount
+			return
+		}
 	}
+	*t = append(*t, tally[K]{{of, amount}}...)
 }
 
 // count adds or takes off what an order keeps in its state.
-func (r *Replay) count(order *sale.Order, sign int64) {
+func (r *Replay) count(order *sale.Order, sign int64, more *gains) {
 	paid := order.State == sale.Sold || order.State == sale.Refunded
 	if !paid && order.State != sale.Held {
 		return
 	}
+	take := func(sku string, units int64) {
+		if more.units.add(sku, units); paid {
+			r.item(sku).sold += units
+		} else {
+			r.item(sku).held += units
+		}
+	}
 	units := func(lines []sale.Line, sign int64) {
 		for _, line := range lines {
-			r.taken[line.SKU] += sign * line.Quantity
-			r.byBuyer[order.Buyer] += sign * line.Quantity
+			take(line.SKU, sign*line.Quantity)
+			for _, used := range r.item(line.SKU).uses {
+				take(used.SKU, sign*line.Quantity*used.Quantity)
+			}
+			r.charge(order, line.SKU, sign*line.Quantity, more)
 		}
 	}
 	money := func(amounts []sale.Amount, sign int64) {
@@ -121,69 +225,26 @@ func (r *Replay) count(order *sale.Order, sign int64) {
 	}
 }
 
-func (r *Replay) checkStock() {
-	for _, item := range r.spec.Items {
-		if taken, stock := r.taken[item.SKU], r.stock[item.SKU]; taken > stock {
-			r.verdict.Addf(Oversold, "%s has orders for %d of its %d %s", r.spec.Name, taken, stock, item.SKU)
+func (r *Replay) charge(order *sale.Order, sku string, units int64, more *gains) {
+	for _, limit := range r.limits {
+		if len(limit.SKUs) > 0 && !slices.Contains(limit.SKUs, sku) {
+			continue
 		}
+		charged := allowance{limit.Name, order.Buyer}
+		if limit.By != "" {
+			var keys map[string]string
+			if json.Unmarshal(order.Meta, &keys) != nil || keys[limit.By] == "" {
+				r.verdict.Addf(IllegalChange, "%+v of %s lacks the key %s", *order, r.spec.Name, limit.By)
+			}
+			charged.owner = keys[limit.By]
+		}
+		r.used[charged] += units
+		more.allowances.add(cappedAllowance{charged, limit.Max}, units)
 	}
 }
 
-// Units is the size of an order.
-func Units(order sale.Order) (units int64) {
-	for _, line := range order.Lines {
-		units += line.Quantity
-	}
-	return units
-}
-
-// CheckTold compares the whole record with what clients were told about this sale.
-func (r *Replay) CheckTold(orders []Order, changes []Change) {
-	r.checkStock()
-	for _, told := range orders {
-		switch known := r.orders[told.Key]; {
-		case told.Key.Sale != r.spec.Name, told.State == "" && known == nil:
-		case told.State == "":
-			r.verdict.Addf(Phantom, "%v is %s, but its buyer was told that it was not placed", told.Key, known.State)
-		case known == nil:
-			r.verdict.Addf(Lost, "%v was acknowledged as %s, and is gone", told.Key, told.State)
-		case told.Revision > int64(len(known.states)) || known.states[told.Revision-1] != told.State ||
-			known.CreatedAt.UnixMilli() != told.CreatedMS || Units(known.Order) != told.Units:
-			r.verdict.Addf(Lost, "%+v was acknowledged, but the record has %v and %+v", told, known.states, known.Order)
-		}
-	}
-	for _, told := range changes {
-		if told.Sale == r.spec.Name && r.changes[told.ID] != told.Amount {
-			r.verdict.Addf(Lost, "%+v was acknowledged, but the record has %d", told, r.changes[told.ID])
-		}
-	}
-}
-
-// CheckItems compares the record with the counts that the sale shows.
-func (r *Replay) CheckItems(items []sale.Item) {
-	for _, item := range items {
-		if stock, taken := r.stock[item.SKU], r.taken[item.SKU]; item.Stock != stock || item.Held+item.Sold != taken || item.Available != stock-taken {
-			r.verdict.Addf(Mismatch, "%s shows %+v, but its events take %d of %d", r.spec.Name, item, taken, stock)
-		}
-	}
-}
-
-// CheckTables compares the record with the ledger's rows of orders and of balances.
-func (r *Replay) CheckTables(orders []Order, balances map[Account]int64) {
-	if len(orders) != len(r.orders) {
-		r.verdict.Addf(Mismatch, "%s has %d orders in SQL and %d in its events", r.spec.Name, len(orders), len(r.orders))
-	}
-	for _, row := range orders {
-		if known := r.orders[row.Key]; known == nil || known.State != row.State || known.Revision != row.Revision || Units(known.Order) != row.Units {
-			r.verdict.Addf(Mismatch, "SQL has %+v, but the events give %+v", row, known)
-		}
-	}
-	for account := range balances {
-		r.balances[account] += 0
-	}
-	for account, amount := range r.balances {
-		if balances[account] != amount {
-			r.verdict.Addf(Mismatch, "%s has %d for %v in SQL, but its events give %d", r.spec.Name, balances[account], account, amount)
-		}
+func (r *Replay) checkStock(sku string) {
+	if item := r.items[sku]; item.taken() > item.stock() {
+		r.verdict.Addf(Oversold, "%s has orders for %d of its %d %s", r.spec.Name, item.taken(), item.stock(), sku)
 	}
 }

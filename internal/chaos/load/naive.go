@@ -14,7 +14,7 @@ import (
 )
 
 // Tutorial is the sale that the bare script runs.
-var Tutorial = sale.Spec{Name: "tutorial", Items: items[:1], PerBuyer: 1}
+var Tutorial = sale.Spec{Name: "tutorial", Items: []sale.ItemSpec{{SKU: plentiful, Stock: endless}}, PerBuyer: 1}
 
 const (
 	stockKey    = "stockade:sale:{tutorial}:stock"
@@ -58,7 +58,7 @@ func (c *caller) shopNaively(ctx context.Context, rdb redis.UniversalClient) {
 		switch {
 		case !c.answered(Tutorial.Name, doubtful(err)):
 		case reply == 1:
-			c.told(Tutorial.Name, tutorialOrder(buyer))
+			c.told(Tutorial.Name, tutorialOrder(buyer), asked)
 		default:
 			c.toldNotPlaced(history.OrderKey{Sale: Tutorial.Name, Buyer: buyer}, asked)
 			rdb.SetNX(ctx, stockKey, Tutorial.Items[0].Stock, 0) // The stock is loaded whenever Redis lacks it.

@@ -14,11 +14,9 @@ const (
 	SharedLimit = 40
 
 	ownLimit   = 1_000_000
-	sharedKeys = 32
+	sharedKeys = 64
 	// keyLife is how long keys are used before new ones.
 	keyLife = 200 * time.Millisecond
-	// takePace brings the callers together, so that their takes share script calls.
-	takePace = 50 * time.Millisecond
 )
 
 var rules = []limit.Rule{
@@ -30,7 +28,7 @@ var rules = []limit.Rule{
 func (c *caller) take(ctx context.Context, limiter *limit.Limiter) {
 	var ownKey string
 	var own history.Usage
-	for ; ; time.Sleep(takePace - time.Duration(time.Now().UnixNano())%takePace) {
+	for ; ; awaitBeat(1) {
 		began := time.Now()
 		period := began.UnixNano() / int64(keyLife)
 		sharedKey := fmt.Sprint(period, "/", c.IntN(sharedKeys))

@@ -10,23 +10,24 @@ import (
 	"net"
 	"net/rpc"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/chaos/history"
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
-	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/lock"
-	"github.com/stockade-go/stockade/sale"
 )
 
 const (
-	buyersPerWorker = 1200
-	takersPerWorker = 200
-	reportInterval  = 20 * time.Millisecond
+	clientsPerWorker = 3
+	buyersPerSale    = 90
+	browsersPerSale  = 120
+	popUpBuyers      = 6
+	takersPerWorker  = 400
+	reportInterval   = 20 * time.Millisecond
 	// afterFailure is how long a caller waits before it calls again.
 	afterFailure = 20 * time.Millisecond
 )
@@ -35,6 +36,8 @@ const (
 const (
 	Locks  = "locks"
 	Limits = "limits"
+	// reading follows the name of a sale, for reads of its items.
+	reading = ", item reads"
 )
 
 // Settings is all that a worker knows.
@@ -78,7 +81,7 @@ func Services(naive bool) []string {
 	if naive {
 		return []string{Tutorial.Name, Locks}
 	}
-	services := []string{Locks, Limits}
+	services := []string{Locks, Limits, PopUp.Name}
 	for _, spec := range Sales {
 		services = append(services, spec.Name)
 	}
@@ -88,6 +91,7 @@ func Services(naive bool) []string {
 type worker struct {
 	Settings
 	coordinator *rpc.Client
+	buyers      int
 
 	mu    sync.Mutex
 	batch history.Batch
@@ -115,27 +119,36 @@ func Run(ctx context.Context, settings Settings) error {
 }
 
 func (w *worker) start(ctx context.Context) error {
-	db, err := ledgerdsn.Open(ctx, w.DSN, ledger.Config{})
-	for ; errors.Is(err, stockade.ErrUnavailable); db, err = ledgerdsn.Open(ctx, w.DSN, ledger.Config{}) {
-		time.Sleep(afterFailure)
+	var fleet [clientsPerWorker]*Client
+	for i := range fleet {
+		var err error
+		options := Options{Hooked: i == 0}
+		for fleet[i], err = Connect(ctx, w.Redis, w.DSN, options); err != nil; fleet[i], err = Connect(ctx, w.Redis, w.DSN, options) {
+			if !errors.Is(err, stockade.ErrUnavailable) {
+				return err
+			}
+			time.Sleep(afterFailure)
+		}
 	}
-	if err != nil {
-		return err
-	}
-	client, err := stockade.New(w.Redis.Open(), stockade.Config{})
-	if err != nil {
-		return err
-	}
-	sales, salesErr := sale.New(client, sale.Config{Ledger: db})
+	client := fleet[0].Client
 	locks, locksErr := lock.New(client, lock.Config{Lease: Lease, WaiterTimeout: Lease})
 	single, singleErr := limit.New(client, limit.Config{Rules: rules[:1]})
 	double, doubleErr := limit.New(client, limit.Config{Rules: rules})
-	if err := errors.Join(salesErr, locksErr, singleErr, doubleErr); err != nil {
+	if err := errors.Join(locksErr, singleErr, doubleErr); err != nil {
 		return err
 	}
-	for i := range buyersPerWorker {
-		b := &buyer{caller: w.caller("b", i), sales: sales, spec: Sales[i%len(Sales)]}
-		go b.shop(ctx)
+	for _, spec := range Sales {
+		offer := new(atomic.Pointer[string])
+		for i := range buyersPerSale {
+			go w.newBuyer(fleet[i%len(fleet)].Sales, spec, offer).shop(ctx)
+		}
+		for range browsersPerSale {
+			go w.newBuyer(fleet[2].Sales, spec, nil).browse(ctx)
+		}
+		go w.newBuyer(fleet[1].Sales, spec, offer).keepShop(ctx)
+	}
+	for i := range popUpBuyers {
+		go w.newBuyer(fleet[i%len(fleet)].Sales, PopUp, nil).shopOnce(ctx)
 	}
 	for i := range lockNames {
 		go w.caller("h", i).hold(ctx, lockName(i), stockadeMutex(locks))
@@ -175,6 +188,12 @@ func (w *worker) answered(service string, err error) bool {
 		w.note(func(b *history.Batch) { b.Answers[service]++ })
 	}
 	return !failed
+}
+
+// awaitBeat sleeps until the nth beat from now. Beats bring callers together, so that they share script calls.
+func awaitBeat(n int) {
+	const beat = 50 * time.Millisecond
+	time.Sleep(time.Duration(n)*beat - time.Duration(time.Now().UnixNano())%beat)
 }
 
 // caller is one goroutine of a worker.
