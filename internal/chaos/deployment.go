@@ -1,7 +1,6 @@
 package main
 
 import (
-	"runtime"
 	"slices"
 	"time"
 
@@ -39,7 +38,7 @@ type deployment struct {
 	electing electing // nil on standalone
 	sentinel *redistest.Sentinel
 	cluster  *redistest.Cluster
-	clock    *redistest.Clock // only on standalone, on Linux
+	clock    *redistest.Clock // nil in most rounds
 }
 
 func startDeployment(tb redistest.TB, topology string) *deployment {
@@ -53,9 +52,6 @@ func startDeployment(tb redistest.TB, topology string) *deployment {
 		d.nodes, d.electing = d.cluster.Nodes, d.cluster
 	default:
 		d.nodes = []*redistest.Server{redistest.Start(tb), redistest.Start(tb)}
-		if runtime.GOOS == "linux" {
-			d.clock = d.nodes[0].OwnClock()
-		}
 	}
 	for _, node := range d.nodes {
 		d.clients[node] = node.Client()

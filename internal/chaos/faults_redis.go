@@ -43,7 +43,7 @@ func (r *round) redisFaults() []fault {
 		{name: "primary paused", strike: on(target.stall)},
 	}
 	if r.redis.clock != nil {
-		faults = append(faults, fault{name: "Redis's clock stepped", strike: on(target.stepClock), stepsClock: true, essential: r.number == 0, once: true})
+		faults = append(faults, fault{name: "Redis's clock stepped", strike: on(target.stepClock), stepsClock: true, essential: true, once: true})
 	}
 	if alone {
 		return append(faults, fault{name: "restart from an old snapshot", strike: on(target.restartFromSnapshot), amnesia: true})

@@ -8,8 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -98,6 +100,10 @@ type worker struct {
 
 func (r *round) start(topology string) {
 	r.redis, r.dsn, r.recorder = startDeployment(r.tb, topology), r.db.newDSN(r.tb), startRecorder(r.tb)
+	// A clock of its own slows Redis down, and stepping it takes long.
+	if topology == standalone && r.number%9 == 0 && runtime.GOOS == "linux" {
+		r.redis.clock = r.redis.nodes[0].OwnClock()
+	}
 	r.logPath = filepath.Join(r.tb.TempDir(), "workers.log")
 	r.links = map[*redistest.Server]*redistest.Proxy{}
 	r.redis.access(func(server *redistest.Server) string {
@@ -199,19 +205,24 @@ func (r *round) awaitService() error {
 // strikeFor runs several series of faults side by side, so that they also overlap.
 func (r *round) strikeFor(duration time.Duration) {
 	until := time.Now().Add(duration)
-	var series sync.WaitGroup
-	packs := [][]fault{append(r.redisFaults(), r.copyFaults()...), r.otherFaults()}
-	if !r.naive {
-		packs = append(packs, r.operatorFaults())
+	inTime := func() bool { return time.Now().Before(until) }
+	deal := func(number uint64, faults []fault, more func() bool) {
+		random := rand.New(rand.NewPCG(r.seed, 3*r.number+number))
+		for f := range schedule(faults, random, more) {
+			r.strike(f, random)
+			pause(random, 200*time.Millisecond, 1000*time.Millisecond)
+		}
 	}
-	for i, faults := range packs {
-		series.Go(func() {
-			random := rand.New(rand.NewPCG(r.seed, 3*r.number+uint64(i)))
-			for f := range schedule(faults, random, until) {
-				r.strike(f, random)
-				pause(random, 200*time.Millisecond, 1500*time.Millisecond)
-			}
-		})
+	var series sync.WaitGroup
+	var redisDone atomic.Bool
+	series.Go(func() {
+		deal(0, append(r.redisFaults(), r.copyFaults()...), inTime)
+		redisDone.Store(true)
+	})
+	// These are quick, so they go on while Redis's essential faults take the round past its time.
+	series.Go(func() { deal(1, r.otherFaults(), func() bool { return !redisDone.Load() }) })
+	if !r.naive {
+		series.Go(func() { deal(2, r.operatorFaults(), inTime) })
 	}
 	series.Wait()
 }

@@ -27,13 +27,13 @@ type fault struct {
 }
 
 // schedule deals the faults like a pack of cards, and shuffles it when it runs out.
-func schedule(faults []fault, random *rand.Rand, until time.Time) iter.Seq[fault] {
+func schedule(faults []fault, random *rand.Rand, more func() bool) iter.Seq[fault] {
 	return func(yield func(fault) bool) {
 		pack := slices.Clone(faults)
-		for first := true; time.Now().Before(until) || first; first = false {
+		for first := true; more() || first; first = false {
 			random.Shuffle(len(pack), func(i, j int) { pack[i], pack[j] = pack[j], pack[i] })
 			for _, f := range pack {
-				if (time.Now().Before(until) || first && f.essential) && !yield(f) {
+				if (more() || first && f.essential) && !yield(f) {
 					return
 				}
 			}

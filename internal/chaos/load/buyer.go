@@ -85,6 +85,17 @@ func (b *buyer) browse(ctx context.Context) {
 	}
 }
 
+// comeTooLate keeps ordering an item that is sold out, as most of a flash sale's crowd does.
+func (b *buyer) comeTooLate(ctx context.Context) {
+	req := sale.Request{Buyer: b.newID(), ID: "late", Lines: []sale.Line{{SKU: gone, Quantity: 1}}}
+	for service := b.spec.Name + soldOut; ; awaitBeat(1) {
+		b.began = time.Now()
+		if _, err := b.sales.Order(ctx, b.spec.Name, req); b.answered(service, err) && !errors.Is(err, sale.ErrSoldOut) {
+			b.wrong("an order of an item without stock gave the error %v", err)
+		}
+	}
+}
+
 // shopOnce never repeats a call, so each order must be in at most one of the sales that have had the name.
 func (b *buyer) shopOnce(ctx context.Context) {
 	for ; ; awaitBeat(1) {

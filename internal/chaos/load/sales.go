@@ -11,6 +11,7 @@ const (
 	plentiful = "socks"
 	scarce    = "phone"    // sells out again after each restock or count
 	bundle    = "gift-box" // uses a phone and two pairs of socks
+	gone      = "console"  // never has any stock
 	endless   = 1_000_000_000
 
 	wallet = shoptraffic.Wallet
@@ -58,6 +59,7 @@ func stocked(spec sale.Spec) sale.Spec {
 	spec.Items = append(shop.Spec(spec.Name, endless, 0).Items,
 		sale.ItemSpec{SKU: plentiful, Stock: endless},
 		sale.ItemSpec{SKU: scarce, Stock: 200},
+		sale.ItemSpec{SKU: gone},
 		sale.ItemSpec{SKU: bundle, Stock: endless, Uses: []sale.Line{{SKU: scarce, Quantity: 1}, {SKU: plentiful, Quantity: 2}}},
 	)
 	return spec

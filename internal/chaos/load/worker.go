@@ -22,12 +22,13 @@ import (
 )
 
 const (
-	clientsPerWorker = 3
-	buyersPerSale    = 90
-	browsersPerSale  = 120
-	popUpBuyers      = 6
-	takersPerWorker  = 400
-	reportInterval   = 20 * time.Millisecond
+	clientsPerWorker  = 3
+	buyersPerSale     = 90
+	browsersPerSale   = 120
+	latecomersPerSale = 600
+	popUpBuyers       = 6
+	takersPerWorker   = 400
+	reportInterval    = 20 * time.Millisecond
 	// afterFailure is how long a caller waits before it calls again.
 	afterFailure = 20 * time.Millisecond
 )
@@ -38,6 +39,8 @@ const (
 	Limits = "limits"
 	// reading follows the name of a sale, for reads of its items.
 	reading = ", item reads"
+	// soldOut follows it for orders of an item without stock.
+	soldOut = ", sold out"
 )
 
 // Settings is all that a worker knows.
@@ -144,6 +147,9 @@ func (w *worker) start(ctx context.Context) error {
 		}
 		for range browsersPerSale {
 			go w.newBuyer(fleet[2].Sales, spec, nil).browse(ctx)
+		}
+		for i := 0; i < latecomersPerSale && spec.Shards <= 1; i++ {
+			go w.newBuyer(fleet[1].Sales, spec, nil).comeTooLate(ctx)
 		}
 		go w.newBuyer(fleet[1].Sales, spec, offer).keepShop(ctx)
 	}
