@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/rpc"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stockade-go/stockade/internal/chaos/history"
@@ -15,6 +16,7 @@ import (
 type recorder struct {
 	addr     string
 	resource history.Resource
+	busy     atomic.Bool // whether the workers are to give their full load
 
 	mu         sync.Mutex
 	stopped    bool
@@ -49,7 +51,8 @@ func startRecorder(tb redistest.TB) *recorder {
 }
 
 // Record has the form that net/rpc needs.
-func (r *recorder) Record(batch history.Batch, _ *bool) error {
+func (r *recorder) Record(batch history.Batch, busy *bool) error {
+	*busy = r.busy.Load()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stopped {

@@ -204,6 +204,8 @@ func (r *round) awaitService() error {
 
 // strikeFor runs several series of faults side by side, so that they also overlap.
 func (r *round) strikeFor(duration time.Duration) {
+	r.recorder.busy.Store(true)
+	defer r.recorder.busy.Store(false)
 	until := time.Now().Add(duration)
 	inTime := func() bool { return time.Now().Before(until) }
 	deal := func(number uint64, faults []fault, more func() bool) {

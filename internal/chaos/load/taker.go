@@ -28,7 +28,7 @@ var rules = []limit.Rule{
 func (c *caller) take(ctx context.Context, limiter *limit.Limiter) {
 	var ownKey string
 	var own history.Usage
-	for ; ; awaitBeat(1) {
+	for ; ; c.awaitBeat(1) {
 		began := time.Now()
 		period := began.UnixNano() / int64(keyLife)
 		sharedKey := fmt.Sprint(period, "/", c.IntN(sharedKeys))

@@ -94,7 +94,9 @@ func Services(naive bool) []string {
 type worker struct {
 	Settings
 	coordinator *rpc.Client
-	buyers      int
+	// busy is true while faults strike. Before and after, the load is light, so that slow cores do not look like an outage.
+	busy   atomic.Bool
+	buyers int
 
 	mu    sync.Mutex
 	batch history.Batch
@@ -115,9 +117,11 @@ func Run(ctx context.Context, settings Settings) error {
 	}
 	for {
 		time.Sleep(reportInterval)
-		if err := coordinator.Call("Recorder.Record", w.takeBatch(), new(bool)); err != nil {
+		var busy bool
+		if err := coordinator.Call("Recorder.Record", w.takeBatch(), &busy); err != nil {
 			return err
 		}
+		w.busy.Store(busy)
 	}
 }
 
@@ -197,8 +201,11 @@ func (w *worker) answered(service string, err error) bool {
 }
 
 // awaitBeat sleeps until the nth beat from now. Beats bring callers together, so that they share script calls.
-func awaitBeat(n int) {
-	const beat = 50 * time.Millisecond
+func (c *caller) awaitBeat(n int) {
+	const beat, calmBeats = 50 * time.Millisecond, 40
+	for skipped := c.IntN(calmBeats); skipped > 0 && !c.busy.Load(); skipped -= 4 {
+		time.Sleep(4 * beat)
+	}
 	time.Sleep(time.Duration(n)*beat - time.Duration(time.Now().UnixNano())%beat)
 }
 
