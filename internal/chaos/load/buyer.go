@@ -68,7 +68,8 @@ func (b *buyer) shop(ctx context.Context) {
 
 // browse reads items, as a shop's pages do far more often than anyone orders.
 func (b *buyer) browse(ctx context.Context) {
-	for service := b.spec.Name + reading; ; b.awaitBeat(1) {
+	for service := b.spec.Name + reading; ; {
+		b.awaitBeat(1)
 		sku := scarce
 		if !b.oneIn(4) {
 			sku = shop.SKUs()[b.IntN(len(shop.SKUs()))]
@@ -88,7 +89,8 @@ func (b *buyer) browse(ctx context.Context) {
 // comeTooLate keeps ordering an item that is sold out, as most of a flash sale's crowd does.
 func (b *buyer) comeTooLate(ctx context.Context) {
 	req := sale.Request{Buyer: b.newID(), ID: "late", Lines: []sale.Line{{SKU: gone, Quantity: 1}}}
-	for service := b.spec.Name + soldOut; ; b.awaitBeat(1) {
+	for service := b.spec.Name + soldOut; ; {
+		b.awaitBeat(1)
 		b.began = time.Now()
 		if _, err := b.sales.Order(ctx, b.spec.Name, req); b.answered(service, err) && !errors.Is(err, sale.ErrSoldOut) {
 			b.wrong("an order of an item without stock gave the error %v", err)
@@ -98,7 +100,7 @@ func (b *buyer) comeTooLate(ctx context.Context) {
 
 // shopOnce never repeats a call, so each order must be in at most one of the sales that have had the name.
 func (b *buyer) shopOnce(ctx context.Context) {
-	for ; ; b.awaitBeat(1) {
+	for ; ; b.awaitBeat(3) {
 		req := PlainOrder(b.newID())
 		b.asked = time.Now()
 		order, err := b.sales.Order(ctx, b.spec.Name, req)

@@ -26,9 +26,11 @@ const (
 	buyersPerSale     = 90
 	browsersPerSale   = 120
 	latecomersPerSale = 600
-	popUpBuyers       = 6
-	takersPerWorker   = 400
-	reportInterval    = 20 * time.Millisecond
+	popUpBuyers       = lightShare
+	// While the load is light, one caller in so many goes on.
+	lightShare      = 20
+	takersPerWorker = 400
+	reportInterval  = 20 * time.Millisecond
 	// afterFailure is how long a caller waits before it calls again.
 	afterFailure = 20 * time.Millisecond
 )
@@ -202,9 +204,11 @@ func (w *worker) answered(service string, err error) bool {
 
 // awaitBeat sleeps until the nth beat from now. Beats bring callers together, so that they share script calls.
 func (c *caller) awaitBeat(n int) {
-	const beat, calmBeats = 50 * time.Millisecond, 40
-	for skipped := c.IntN(calmBeats); skipped > 0 && !c.busy.Load(); skipped -= 4 {
-		time.Sleep(4 * beat)
+	const beat = 50 * time.Millisecond
+	for !c.busy.Load() {
+		if time.Sleep(5 * beat); c.staysOn {
+			break
+		}
 	}
 	time.Sleep(time.Duration(n)*beat - time.Duration(time.Now().UnixNano())%beat)
 }
@@ -215,11 +219,13 @@ type caller struct {
 	*rand.Rand
 	name string
 	ids  int
+	// staysOn is true of the few who go on while the load is light.
+	staysOn bool
 }
 
 func (w *worker) caller(role string, number int) *caller {
 	return &caller{
-		worker: w, name: fmt.Sprintf("%d%s%d", w.Worker, role, number),
+		worker: w, name: fmt.Sprintf("%d%s%d", w.Worker, role, number), staysOn: number%lightShare == 0,
 		Rand: rand.New(rand.NewPCG(w.Seed, uint64(w.Worker)<<32|uint64(role[0])<<16|uint64(number))),
 	}
 }
