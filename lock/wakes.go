@@ -1,15 +1,10 @@
 package lock
 
 import (
-	"context"
-	"errors"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade/internal/engine"
 )
@@ -66,51 +61,19 @@ func (w *wakes) listen() time.Duration {
 
 func (w *wakes) subscribeUntilClosed() {
 	l := w.locker
-	warned := false
-	for pause := time.Duration(0); engine.Sleep(l.life, pause) == nil; {
-		err := w.receive(l.life)
-		if w.subscribed.Swap(false) {
-			pause = 0
+	l.engine.Listen(l.life, engine.Listener{
+		Channel: w.channel(),
+		Silence: l.config.WaiterTimeout,
+		OnState: func(subscribed bool) {
+			w.subscribed.Store(subscribed)
 			w.nudgeAll()
-		}
-		pause = min(2*pause+10*time.Millisecond, 2*time.Second)
-		if redis.IsPermissionError(err) {
-			pause = time.Minute
-			if !warned {
-				l.engine.Config().Logger.Warn("lock waiters poll, because this Redis user may not subscribe", "channel", w.channel())
-			}
-			warned = true
-		}
-	}
+		},
+		OnMessage: w.deliver,
+	})
 }
 
 func (w *wakes) channel() string {
 	return w.locker.engine.Config().Prefix + "lock:wake:" + w.locker.id
-}
-
-// receive subscribes, and delivers pushes until the connection fails.
-func (w *wakes) receive(ctx context.Context) error {
-	subscription := w.locker.engine.Redis().Subscribe(ctx, w.channel())
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	context.AfterFunc(ctx, func() { _ = subscription.Close() })
-
-	for pinged := false; ; {
-		received, err := subscription.ReceiveTimeout(ctx, w.locker.config.WaiterTimeout)
-		if pinged = !pinged && errors.Is(err, os.ErrDeadlineExceeded); pinged {
-			err = subscription.Ping(ctx)
-		}
-		if err != nil {
-			return err
-		}
-		switch received := received.(type) {
-		case *redis.Subscription:
-			w.subscribed.Store(true)
-			w.nudgeAll() // a push may have come too early
-		case *redis.Message:
-			w.deliver(received.Payload)
-		}
-	}
 }
 
 func (w *wakes) deliver(lines string) {

@@ -132,7 +132,7 @@ func (p *Plan) addSteps(spec Spec, skus []string) error {
 		items = spec.Items // An upgrade may have left the other shards unlike shard 0.
 	}
 	if firstApply || p.Before.Rules.Settings != spec.Settings {
-		p.steps = append(p.steps, shards.Step{Kind: "rules", Value: spec.Settings.Encode()})
+		p.steps = append(p.steps, shards.Step{Kind: "rules", Value: spec.Encode()})
 	}
 	if firstApply || p.Before.PerBuyer != spec.PerBuyer {
 		p.steps = append(p.steps, limitSteps(ownLimit(p.Before.PerBuyer), ownLimit(spec.PerBuyer), firstApply)...)

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -99,8 +100,8 @@ func (s *Shard) scanStep(ctx context.Context, cursor, pattern string, count int)
 func (s *Shard) EachScanned(ctx context.Context, pattern string, visit func(pairs []string) error) error {
 	for at := (ScanPlace{}); ; {
 		page, err := s.Scan(ctx, at, pattern, MaxFields)
-		if err == ErrScanLost { //nolint:errorlint // Scan returns it bare.
-			return engine.Unavailable(fmt.Errorf("Redis restarted, failed over or rebuilt sale %q during a scan; try again", s.Sale.Name))
+		if errors.Is(err, ErrScanLost) {
+			return engine.Unavailable(fmt.Errorf("a restart, failover or rebuild ended the scan of sale %q; try again", s.Sale.Name))
 		} else if err == nil {
 			err = visit(page.Pairs)
 		}

@@ -140,11 +140,12 @@ func encodeBatch(cmd *engine.Command, reqs []request) {
 		p, ids = p.Text(reqs[i].Buyer), ids.Text(reqs[i].ID)
 	}
 	p = p.Array(valuesPerGroup * groups)
-	for first, count := 0, 0; first < len(reqs); first += count {
-		req := &reqs[first]
-		for count = 1; first+count < len(reqs) && req.sameGroup(&reqs[first+count].Request); {
+	for first := 0; first < len(reqs); {
+		req, count := &reqs[first], 1
+		for first+count < len(reqs) && req.sameGroup(&reqs[first+count].Request) {
 			count++
 		}
+		first += count
 		switch p = p.Int(int64(req.Action)).Int(int64(count)); req.Action {
 		case Extend:
 			p = p.Int(req.Number).Text("")
