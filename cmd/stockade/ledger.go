@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"time"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/internal/ledgerdsn"
 	"github.com/stockade-go/stockade/ledger"
 )
@@ -119,7 +121,10 @@ type ledgerBackupCmd struct {
 
 func (c *ledgerBackupCmd) Run(ctx context.Context, a *app) error {
 	l, err := a.neededLedger(ctx, reading)
-	if err != nil {
+	if errors.Is(err, ledger.ErrNeedsMigration) {
+		// The usual advice is to migrate, which is what this backup should come before.
+		return engine.Invalidf("the ledger's tables are missing or older than this program; to back it up before an upgrade, stop its processes and copy the file")
+	} else if err != nil {
 		return err
 	}
 	if err := l.Backup(ctx, c.File); err != nil {
