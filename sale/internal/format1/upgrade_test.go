@@ -189,8 +189,9 @@ func TestTheReleaseRefusesFormat2AndHarmsNothing(t *testing.T) {
 			cmd := s.releaseCommand(t, strings.Fields(command)...)
 			group.Go(func() {
 				output, err := cmd.CombinedOutput()
-				if t.Logf("%s: %s", command, output); err == nil {
-					t.Errorf("%s succeeded", command)
+				namesTheCause := strings.Contains(string(output), `format "2"`) || strings.Contains(string(output), "upgrade Stockade")
+				if err == nil || !namesTheCause {
+					t.Errorf("%s: %v: %s", command, err, output)
 				}
 			})
 		}
