@@ -116,3 +116,31 @@ func TestNewRefusesANilClientOrLedger(t *testing.T) {
 		equal(t, strings.Contains(err.Error(), "nil"), true)
 	}
 }
+
+func TestTheOldSpecUndoesAnApplyThatStoppedHalfway(t *testing.T) {
+	eachLayout(t, func(t *testing.T, s *shop) {
+		old := sale.Spec{
+			Items:  []sale.ItemSpec{{SKU: "phone", Stock: 9}, {SKU: "case", Stock: 9}},
+			Limits: []sale.Limit{{Name: "changed", Max: 3, SKUs: []string{"phone"}}, {Name: "dropped", Max: 4, SKUs: []string{"case"}}},
+		}
+		s.apply(old)
+		must(s.Restock(ctx, s.name, sale.Restock{ID: "r", SKU: "phone", Quantity: 1}))(t)
+		before := must(s.Get(ctx, s.name))(t).Items
+
+		next := sale.Spec{Items: old.Items[1:], Limits: []sale.Limit{{Name: "changed", Max: 9}, {Name: "added", Max: 1}}}
+		for i := range 300 {
+			next.Items = append(next.Items, sale.ItemSpec{SKU: fmt.Sprint("new ", i), Stock: 1})
+		}
+		// Only the script finds that the restock makes this too much, and it is in the last part.
+		next.Items = append(next.Items, sale.ItemSpec{SKU: "phone", Stock: 1e12})
+		is(t, errOf(s.Apply(ctx, s.spec(next))), stockade.ErrOutcomeUnknown)
+
+		equal(t, s.apply(old).Items, before)
+		for sku, want := range map[string]string{"phone": `3 left of "changed"`, "case": `4 left of "dropped"`} {
+			_, err := s.Order(ctx, s.name, sale.Request{Buyer: "u", ID: "1", Lines: linesOf(sku, 5)})
+			equal(t, fmt.Sprint(err), "over the buyer's limit: "+want)
+		}
+		must(s.Order(ctx, s.name, sale.Request{Buyer: "u", ID: "1", Lines: append(linesOf("phone", 3), linesOf("case", 4)...)}))(t)
+		s.wantCounts(7, 0, 3)
+	})
+}

@@ -42,26 +42,32 @@ type State struct {
 	Rules    codec.Rules
 	Catalog  codec.Catalog
 	PerBuyer int64
-	// Spec is left out unless it was asked for.
+	// The rest is left out unless the spec was asked for.
 	Spec codec.Spec
+	// Interrupted means that an Apply in parts has not ended, so the sale may differ from Spec by what Unfinished names.
+	Interrupted bool
+	Unfinished  codec.Spec
 }
 
 // Read returns the sale's state.
 func Read(ctx context.Context, sale *shard.Sale, wait shard.Wait, withSpec bool) (state State, err error) {
-	fields := []string{codec.FieldRules, codec.FieldCatalog, codec.PrefixLimit, codec.FieldSpec}
+	fields := []string{codec.FieldRules, codec.FieldCatalog, codec.PrefixLimit, codec.FieldSpec, codec.FieldUnfinished}
 	if !withSpec {
-		fields = fields[:len(fields)-1]
+		fields = fields[:len(fields)-2]
 	}
 	ans, err := sale.Home().Read(ctx, wait, fields...)
 	if err != nil {
 		return state, err
 	}
-	values, errs := ans.Values(), make([]error, 4)
+	values, errs := ans.Values(), make([]error, 5)
 	state.Exists = true
 	state.Rules, errs[0] = codec.DecodeRules(values.Text())
 	state.Catalog, errs[1] = codec.DecodeCatalog(values.Text())
 	state.PerBuyer, errs[2] = codec.DecodeLimitMax(values.Text())
 	state.Spec, errs[3] = codec.DecodeSpec(values.Text())
+	unfinished := values.Text()
+	state.Interrupted = unfinished != ""
+	state.Unfinished, errs[4] = codec.DecodeSpec(unfinished)
 	return state, problem.Damaged(errors.Join(errs...))
 }
 
@@ -93,7 +99,7 @@ func NewPlan(ctx context.Context, sale *shard.Sale, spec Spec) (plan Plan, err e
 	for i, item := range spec.Items {
 		skus[i], listed[item.SKU] = item.SKU, true
 	}
-	for _, sku := range plan.Before.Spec.SKUs {
+	for _, sku := range union(plan.Before.Spec.SKUs, plan.Before.Unfinished.SKUs) {
 		if !listed[sku] {
 			leftOut = append(leftOut, sku)
 		}
@@ -142,8 +148,11 @@ func (p *Plan) addSteps(spec Spec, skus []string) error {
 			p.steps = append(p.steps, limitSteps(&was, nil, false)...)
 		}
 	}
+	for _, maybe := range p.Before.Unfinished.Limits {
+		p.steps = append(p.steps, limitSteps(&maybe, findLimit(spec.Limits, maybe.Name), false)...)
+	}
 	for _, limit := range spec.Limits {
-		p.steps = append(p.steps, limitSteps(findLimit(p.Before.Spec.Limits, limit.Name), &limit, false)...)
+		p.steps = append(p.steps, limitSteps(findLimit(p.Before.Spec.Limits, limit.Name), &limit, p.Before.Interrupted)...)
 	}
 	levels, err := byDepth(items)
 	for _, item := range slices.Concat(levels...) {
@@ -155,7 +164,40 @@ func (p *Plan) addSteps(spec Spec, skus []string) error {
 	if record := (codec.Spec{SKUs: skus, Limits: spec.Limits}).Encode(); record != p.Before.Spec.Encode() {
 		p.steps = append(p.steps, shards.Step{Kind: "spec", Value: record})
 	}
+	p.trackUnfinished(spec.Limits)
 	return err
+}
+
+// trackUnfinished has a change in parts say first what it may leave behind, so that any later spec can undo that.
+func (p *Plan) trackUnfinished(limits []codec.Limit) {
+	inParts := len(p.steps) > stepsPerCall || len(p.steps) == stepsPerCall && p.Before.Interrupted
+	if inParts {
+		unfinished := p.Before.Unfinished
+		var listed []string
+		for _, item := range p.Items {
+			if !p.Was[item.SKU].Listed {
+				listed = append(listed, item.SKU)
+			}
+		}
+		unfinished.SKUs = union(unfinished.SKUs, listed)
+		for _, limit := range limits {
+			coversTheSame := func(other codec.Limit) bool { return other.Name == limit.Name && slices.Equal(other.SKUs, limit.SKUs) }
+			if !slices.ContainsFunc(unfinished.Limits, coversTheSame) {
+				unfinished.Limits = append(unfinished.Limits, limit)
+			}
+		}
+		p.steps = slices.Insert(p.steps, 0, shards.Step{Kind: "record", Name: codec.FieldUnfinished, Value: unfinished.Encode()})
+	}
+	if inParts || p.Before.Interrupted {
+		p.steps = append(p.steps, shards.Step{Kind: "record", Name: codec.FieldUnfinished})
+	}
+}
+
+func union(a, b []string) []string {
+	if len(b) == 0 {
+		return a
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 func ownLimit(perBuyer int64) *codec.Limit {

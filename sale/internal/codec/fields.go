@@ -12,6 +12,8 @@ const (
 	FieldCatalog = "\tcatalog"
 	FieldSpec    = "\tspec"
 	FieldArchive = "\tarchive"
+	// FieldUnfinished is a Spec of all that Applies in parts may have listed or limited, until one of them ends.
+	FieldUnfinished = "\tunfinished"
 
 	PrefixItem      = "\x01"
 	PrefixCoverage  = "\x02"
