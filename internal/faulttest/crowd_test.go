@@ -123,11 +123,15 @@ func awaitOrders(crowds ...*crowd) {
 	}
 }
 
-// wantOnlyAccepted is for a crowd that has stopped.
-func (c *crowd) wantOnlyAccepted() {
-	c.t.Helper()
-	if len(c.counts) != 1 || c.counts[accepted] == 0 {
-		c.t.Errorf("the answers were %v, want all accepted", c.counts)
+// wantOnlyAccepted stops all crowds, and checks that these have had no other answer.
+func (r *rig) wantOnlyAccepted(crowds []*crowd) {
+	r.t.Helper()
+	r.stopCrowds()
+	for _, c := range crowds {
+		r.t.Logf("the longest of %d calls took %v", c.counts[accepted], c.longest)
+		if len(c.counts) != 1 || c.counts[accepted] == 0 {
+			r.t.Errorf("the answers were %v, want all accepted", c.counts)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -52,13 +53,35 @@ func TestFleetGoesOnWhenItsCommitterDies(t *testing.T) {
 			}
 			awaitOrders(survivors...)
 		}
-		r.stopCrowds()
-		for _, crowd := range survivors {
-			t.Logf("the longest call took %v", crowd.longest)
-			crowd.wantOnlyAccepted()
-		}
+		r.wantOnlyAccepted(survivors)
 		r.finish()
 	})
+}
+
+func TestFleetGoesOnWhenItsCommitterCloses(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Start(t).URL(), sqltest.NewPostgres(t), sale.Spec{})
+	survivors := r.underLoad()
+	for range 3 {
+		leaver := r.to.start(t, nil)
+		var calls sync.WaitGroup
+		must(t, leaver.traps.Arm(beforeCommit, nil))
+		eventually(t, func() error { // It commits only when it leads.
+			calls.Go(func() { r.ask(leaver.order, r.newBuyer(), 1) })
+			select {
+			case <-leaver.traps.sprung:
+				return nil
+			case <-time.After(thinkTime):
+				return errors.New("it has not led")
+			}
+		})
+		must(t, leaver.traps.Release("", nil))
+		calls.Wait()
+		must(t, leaver.close(r.ctx))
+		awaitOrders(survivors...)
+	}
+	r.wantOnlyAccepted(survivors)
+	r.finish()
 }
 
 func TestCommitterThatClosesHandsItsWorkOver(t *testing.T) {
@@ -115,11 +138,7 @@ func TestFleetWorksWithoutChannels(t *testing.T) {
 			for range 5 {
 				awaitOrders(crowds...)
 			}
-			r.stopCrowds()
-			for _, crowd := range crowds {
-				t.Logf("the longest of %d calls took %v", crowd.counts[accepted], crowd.longest)
-				crowd.wantOnlyAccepted()
-			}
+			r.wantOnlyAccepted(crowds)
 			r.finish()
 		})
 	}

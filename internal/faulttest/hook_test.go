@@ -40,14 +40,17 @@ func recordingHook(name string, traps *Traps) ledger.Hook {
 	}}
 }
 
-// eachHookRig runs a test on each database. The rig's operator has no hook, so what it sees, any process can.
+// newHookRig returns a rig whose operator has no hook, so what it sees, any process can.
+func newHookRig(t *testing.T, dsn string, spec sale.Spec) *rig {
+	t.Helper()
+	r := newRig(t, redistest.Start(t).URL(), dsn, spec)
+	must(t, errOf(r.db.Exec("CREATE TABLE deliveries (hook VARCHAR(20), event_id VARCHAR(80))")))
+	return r
+}
+
 func eachHookRig(t *testing.T, spec sale.Spec, test func(*testing.T, *rig)) {
 	t.Helper()
-	sqltest.Each(t, func(t *testing.T, dsn string) {
-		r := newRig(t, redistest.Start(t).URL(), dsn, spec)
-		must(t, errOf(r.db.Exec("CREATE TABLE deliveries (hook VARCHAR(20), event_id VARCHAR(80))")))
-		test(t, r)
-	})
+	sqltest.Each(t, func(t *testing.T, dsn string) { test(t, newHookRig(t, dsn, spec)) })
 }
 
 // awaitHook returns the health of a hook once it meets a condition.
@@ -125,6 +128,46 @@ func TestPoisonedEventStopsOnlyItsHookUntilItIsSkipped(t *testing.T) {
 		}
 		r.wantEveryEventOnce("erp", poisoned)
 		wantSame(t, rowsOf(t, r.db, "SELECT hook, event_id FROM stockade_hook_skips"), []string{"erp|" + poisoned})
+	})
+}
+
+func TestOutageOfTheDatabaseBlamesNoEvent(t *testing.T) {
+	t.Parallel()
+	r := newHookRig(t, sqltest.NewSQLite(t), sale.Spec{})
+	traps := new(Traps)
+	traps.deliveriesFail.Store(true)
+	r.sellThrough(r.to.withHook("erp").start(t, traps).order, 1)
+	// A failure narrows the page to one event, so the hook soon fails on that alone.
+	r.awaitHook("erp", func(hook sale.HookHealth) bool {
+		if hook.Event != "" {
+			t.Fatalf("the hook's health is %+v", hook)
+		}
+		return hook.Failure != "" && hook.Lag > time.Second
+	})
+	traps.deliveriesFail.Store(false)
+	r.wantEveryEventOnce("erp")
+}
+
+func TestCallIsAnsweredAfterAHookThatKeepsUp(t *testing.T) {
+	t.Parallel()
+	eachHookRig(t, sale.Spec{}, func(t *testing.T, r *rig) {
+		// A call waits a second at most, so a slower one shows nothing.
+		eventually(t, func() error {
+			service := r.to.withHook("erp").passive().start(t, &Traps{beforeHook: func(ctx context.Context, _ []sale.Event) error {
+				return engine.Sleep(ctx, 50*time.Millisecond)
+			}})
+			defer service.crash()
+			began := time.Now()
+			r.sellThrough(service.order, 1)
+			if took := time.Since(began); took >= time.Second {
+				return fmt.Errorf("the order took %v", took)
+			}
+			const applied = 1
+			if got, want := r.count("SELECT COUNT(*) FROM deliveries"), applied+r.count("SELECT COUNT(*) FROM stockade_orders"); got != want {
+				t.Errorf("the hook had %d of %d events when the order was answered", got, want)
+			}
+			return nil
+		})
 	})
 }
 

@@ -36,7 +36,8 @@ type Traps struct {
 	// beforeHook and afterHook, likewise, run on either side of a hook's writes.
 	beforeHook, afterHook func(context.Context, []sale.Event) error
 
-	homeReads atomic.Int64
+	homeReads      atomic.Int64
+	deliveriesFail atomic.Bool
 
 	mu               sync.Mutex
 	armed            Point
@@ -129,6 +130,13 @@ func (l trappedLedger) Orders(ctx context.Context, shard journal.Shard, query jo
 func (l trappedLedger) Home(ctx context.Context, prefix string) (journal.Home, error) {
 	l.traps.homeReads.Add(1)
 	return l.store.Home(ctx, prefix)
+}
+
+func (l trappedLedger) Deliver(ctx context.Context, hook string, shard journal.Shard, from, to journal.Place, events []sale.Event) error {
+	if l.traps.deliveriesFail.Load() {
+		return errors.New("too many connections")
+	}
+	return l.store.Deliver(ctx, hook, shard, from, to, events)
 }
 
 func (l trappedLedger) Delete(ctx context.Context, sale int64, seqs []int64) error {

@@ -195,12 +195,13 @@ func (f *feed[Event]) deliverPage(ctx context.Context) (exhausted bool, err erro
 // failed narrows the page, until the event at fault stands alone and can be named.
 func (f *feed[Event]) failed(events []Event, cause error) error {
 	_, byHook := errors.AsType[*journal.HookError](cause)
+	f.pageSize = max(1, len(events)/4)
 	if byHook && len(events) > 1 {
-		f.pageSize = max(1, len(events)/4)
 		return nil
 	}
+	// Operators skip the event that is named, so an outage of the database must name none.
 	event := ""
-	if f.pageSize = max(1, len(events)/4); byHook && len(events) == 1 {
+	if byHook && len(events) == 1 {
 		event = f.source.ID(events[0])
 	}
 	ctx, cancel := f.pool.QueryContext(f.pool.Life)
