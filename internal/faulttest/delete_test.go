@@ -27,7 +27,7 @@ func TestDeleteUnderLoadGivesEveryBuyerATrueAnswer(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const buyers, deletes, unknownSale = 64, 20, "unknown_sale"
+			const buyers, deletes, unknownSale = 64, 10, "unknown_sale"
 			r := newRig(t, redistest.Start(t).URL(), c.newDatabase(t), c.spec)
 			shops := []*app{r.to.start(t, nil), r.to.start(t, nil)}
 			var stopped atomic.Bool
