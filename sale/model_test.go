@@ -65,7 +65,7 @@ func changeSpec(random *rand.Rand, spec smallSpec, oneIn int) smallSpec {
 		}
 	}
 	for i := range spec.limits {
-		if limit := randomLimit(random, i); changes() && !(limit.byCard && spec.sharded) {
+		if limit := randomLimit(random, i); changes() && (!limit.byCard || !spec.sharded) {
 			spec.limits[i] = limit
 		}
 	}
