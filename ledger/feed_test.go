@@ -21,8 +21,8 @@ var feedStart = journal.FeedPlace{Prunes: math.MaxInt64}
 // readFeed numbers the new entries, and returns the runs from a place as text, and the place at their end.
 func (f *fixture) readFeed(from journal.FeedPlace) (text []string, end journal.FeedPlace) {
 	f.t.Helper()
-	value(f.store.NumberRuns(f.t.Context()))(f.t)
-	runs, prunes, err := f.store.Runs(f.t.Context(), from, 1000)
+	value(f.NumberRuns(f.t.Context()))(f.t)
+	runs, prunes, err := f.Runs(f.t.Context(), from, 1000)
 	check(f.t, err)
 	end, end.Prunes = from, prunes
 	for _, run := range runs {
@@ -34,7 +34,7 @@ func (f *fixture) readFeed(from journal.FeedPlace) (text []string, end journal.F
 
 func (f *fixture) wantPlaceLost(place journal.FeedPlace) {
 	f.t.Helper()
-	_, _, err := f.store.Runs(f.t.Context(), place, 1)
+	_, _, err := f.Runs(f.t.Context(), place, 1)
 	wantError(f.t, err, journal.ErrMoved)
 }
 
@@ -45,14 +45,14 @@ func TestRacingReadersNumberEachEntryOnce(t *testing.T) {
 			f.commitAged(2, 0, changes{})
 			for range 3 {
 				readers.Go(func() {
-					if _, err := f.store.NumberRuns(t.Context()); err != nil {
+					if _, err := f.NumberRuns(t.Context()); err != nil {
 						t.Error(err)
 					}
 				})
 			}
 		}
 		readers.Wait()
-		runs, _, err := f.store.Runs(t.Context(), feedStart, 100)
+		runs, _, err := f.Runs(t.Context(), feedStart, 100)
 		check(t, err)
 		var last int64
 		for i, run := range runs {
@@ -60,7 +60,7 @@ func TestRacingReadersNumberEachEntryOnce(t *testing.T) {
 			last = run.Last
 		}
 		equal(t, last, 40)
-		equal(t, value(f.store.Heads(t.Context()))(t), map[int64]int64{f.shard.Sale: 40})
+		equal(t, value(f.Heads(t.Context()))(t), map[int64]int64{f.shard.Sale: 40})
 	})
 }
 
@@ -74,7 +74,7 @@ func TestPruneStopsOnlyTheReadersWhoMissedSomething(t *testing.T) {
 		_, quick := f.readFeed(slow)
 		f.commitAged(2, 2*time.Hour, changes{}) // which nobody has numbered
 
-		check(t, f.store.Retire(ctx, f.shard, journal.Retirement{}, journal.Retirement{Seq: 4}, "d"))
+		check(t, f.Retire(ctx, f.shard, journal.Retirement{}, journal.Retirement{Seq: 4}, "d"))
 		f.wantPruned(ledger.Pruned{Entries: 4})
 		f.wantPlaceLost(unstarted)
 		f.wantPlaceLost(slow)
@@ -82,13 +82,13 @@ func TestPruneStopsOnlyTheReadersWhoMissedSomething(t *testing.T) {
 		equal(t, runs, []string{"3:4-6"})
 		equal(t, f.count("stockade_feed"), 2)
 
-		check(t, f.store.Retire(ctx, f.shard, journal.Retirement{Seq: 4}, journal.Retirement{Seq: 5}, "d"))
+		check(t, f.Retire(ctx, f.shard, journal.Retirement{Seq: 4}, journal.Retirement{Seq: 5}, "d"))
 		f.wantPruned(ledger.Pruned{Entries: 1})
 		f.wantPlaceLost(quick)
 		runs, _ = f.readFeed(feedStart)
 		equal(t, runs, []string{"3:5-6"})
 
-		check(t, f.store.Delete(ctx, f.shard.Sale, nil))
+		check(t, f.Delete(ctx, f.shard.Sale, nil))
 		f.exec("UPDATE stockade_sales SET deleted_at = " + longAgo)
 		equal(t, value(f.ledger.Prune(ctx, ledger.PruneOptions{OlderThan: time.Hour}))(t).Sales, 1)
 		runs, _ = f.readFeed(caughtUp)
