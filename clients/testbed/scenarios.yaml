@@ -40,10 +40,18 @@
     - {call: order, with: {buyer: ann, id: "1", lines: {phone: 1}, hold: 600}, want: {hold: 600}}
     - {call: extend, with: {buyer: ann, id: "1", hold: 1200}, want: {hold: 1200, revision: 2}}
     - {call: amend, with: {buyer: ann, id: "1", revision: 2, lines: {case: 3}}, want: {lines: {case: 3, phone: null}}}
-    - {call: amend, with: {buyer: ann, id: "1", revision: 1, lines: {case: 4}}, want: {error: refused, code: stale_revision}}
+    - {call: amend, with: {buyer: ann, id: "1", revision: 1, lines: {case: 4}}, want: {error: refused, code: stale_revision, revision: 3}}
     - {call: orders, with: {buyer: ann, state: held}, want: {orders: [{id: "1"}], next: null}}
     - {call: cancel, with: {buyer: ann, id: "1"}, want: {state: cancelled}}
     - {call: lookup, with: {buyer: ann, id: "1"}, want: {state: cancelled}}
+
+- name: a payment that comes too late is returned
+  steps:
+    - {call: order, with: {buyer: ann, id: "1", lines: {phone: 2}, hold: 1}}
+    - {do: sleep, seconds: 1.1}
+    - {call: order, with: {buyer: bob, id: "1", lines: {phone: 2}}}
+    - {call: confirm, with: {buyer: ann, id: "1"}, want: {error: refused, code: refund_due}}
+    - {call: repaid, with: {buyer: ann, id: "1"}, want: {state: repaid}}
 
 - name: stock is restocked and counted
   steps:
@@ -53,7 +61,7 @@
 - name: refusals are typed, and apart from mistakes
   sale: {limits: [{name: per-card, max: 1, by: card, skus: [case]}]}
   steps:
-    - {call: order, with: {buyer: ann, id: "1", lines: {phone: 3}}, want: {error: refused, code: sold_out, name: phone, remaining: 2}}
+    - {call: order, with: {buyer: ann, id: "1", lines: {phone: 3}}, want: {error: refused, code: sold_out, name: phone, remaining: 2, short: {phone: 2}}}
     - {call: order, with: {buyer: ann, id: "1", lines: {case: 2}, keys: {card: visa}}, want: {error: refused, code: buyer_limit, name: per-card}}
     - {call: order, with: {buyer: ann, id: "1", debits: {wallet: 1}}, want: {error: refused, code: insufficient_balance}}
     - {call: order, with: {buyer: ann, id: "1", lines: {phone: 0}}, want: {error: invalid}}
@@ -243,6 +251,41 @@
     - {call: acquire, with: {also: "-2", min_hold: 600}}
     - {call: release}
     - *rival_is_refused
+
+# Events. `next_event` and `poll` go on from the last `next_event`. `verify_webhook` is given the server's real
+# request for the sale's first sold order, with what `spoil` names changed.
+
+- name: a feed waits for its kinds, and resumes from its cursor
+  steps:
+    - {call: order, with: {buyer: ann, id: "1", lines: {phone: 1}}}
+    - {call: poll, with: {kinds: [sold]}, want: []}
+    - {call: poll, with: {kinds: []}, want: [{kind: applied}, {kind: held}]}
+    - {fault: none, first: [{server: POST /v1/sales/$subject/orders/confirm, with: {buyer: ann, id: "1"}}]}
+    - {call: next_event, with: {kinds: [sold, cancelled]}, want: {kind: sold, order: {buyer: ann, lines: {phone: 1}}}}
+    - {call: cancel, with: {buyer: bob, id: "1"}}
+    - {fault: lose_reply}
+    - {call: next_event, with: {kinds: [sold, cancelled]}, want: {kind: cancelled, order: {buyer: bob}}}
+    - {call: poll, with: {kinds: [sold, cancelled]}, want: []}
+
+- name: one feed covers all sales
+  steps:
+    - {server: POST /v1/sales/$subject/pause}
+    - {call: next_event, with: {kinds: [paused], all_sales: true}, want: {kind: paused, order: null}}
+
+- name: only the server's own webhooks pass
+  sale: {hold: null, max_hold: null}
+  steps:
+    - {call: order, with: {buyer: ann, id: "1", lines: {phone: 1}}}
+    - {call: verify_webhook, want: [{kind: sold, order: {buyer: ann}}]}
+    - {call: verify_webhook, with: {spoil: one_of_two_secrets}, want: [{kind: sold}]}
+    - {call: verify_webhook, with: {spoil: one_of_two_signatures}, want: [{kind: sold}]}
+    - {call: verify_webhook, with: {spoil: secret}, want: &rejected {error: bad_signature}}
+    - {call: verify_webhook, with: {spoil: body}, want: *rejected}
+    - {call: verify_webhook, with: {spoil: webhook-id}, want: *rejected}
+    - {call: verify_webhook, with: {spoil: webhook-timestamp}, want: *rejected}
+    - {call: verify_webhook, with: {spoil: webhook-signature}, want: *rejected}
+    - {call: verify_webhook, with: {spoil: headers}, want: *rejected}
+    - {call: verify_webhook, with: {spoil: age}, want: *rejected}
 
 # Limits, counters and scripts
 

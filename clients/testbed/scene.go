@@ -61,13 +61,22 @@ func (s *scene) next(outcome any) (map[string]any, error) {
 		s.position++
 		if current.Call != "" {
 			s.pending = &current
-			return map[string]any{"call": current.Call, "with": s.fill(current.With)}, nil
+			with, err := s.arguments(current)
+			return map[string]any{"call": current.Call, "with": with}, err
 		}
 		if err := s.perform(current); err != nil {
 			return nil, fmt.Errorf("step %d: %w", s.position, err)
 		}
 	}
 	return map[string]any{}, s.proxy.verdict()
+}
+
+func (s *scene) arguments(call step) (map[string]any, error) {
+	if call.Call == "verify_webhook" {
+		spoil, _ := call.With["spoil"].(string)
+		return s.server.receiver.arguments(s.subject, spoil)
+	}
+	return s.fill(call.With), nil
 }
 
 func (s *scene) judge(taken step, outcome any) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,23 +19,34 @@ import (
 
 const token = "testbed-token"
 
-//go:embed server.yaml lua
-var serverFiles embed.FS
+const serverFile = `
+policies:
+  api: [{name: api, limit: 2, window: 1h}]
+  login: [{name: per-user, limit: 5, window: 1h}, {name: per-address, limit: 1, window: 1h}]
+webhooks:
+  - {name: testbed, url: %q, secret_env: WEBHOOK_SECRET, kinds: [sold]}
+scripts: ./lua
+`
+
+//go:embed lua
+var scripts embed.FS
 
 // A server is `stockade serve`, with a Redis and a ledger of its own.
 type server struct {
 	tb                    testproc.TB
 	binary, dir, addr, db string
 	redis                 *redistest.Server
+	receiver              *receiver
 	process               *testproc.Process
 }
 
 func startServer(tb testproc.TB, binary string) *server {
 	s := &server{
 		tb: tb, binary: binary, dir: tb.TempDir(), addr: testproc.Addr(testproc.ReservePort(tb)),
-		db: sqltest.NewSQLite(tb), redis: redistest.Start(tb),
+		db: sqltest.NewSQLite(tb), redis: redistest.Start(tb), receiver: startReceiver(tb),
 	}
-	if err := os.CopyFS(s.dir, serverFiles); err != nil {
+	config := fmt.Appendf(nil, serverFile, s.receiver.url)
+	if err := errors.Join(os.CopyFS(s.dir, scripts), os.WriteFile(filepath.Join(s.dir, "server.yaml"), config, 0o600)); err != nil {
 		tb.Fatalf("%v", err)
 	}
 	s.launch()
@@ -45,7 +57,7 @@ func startServer(tb testproc.TB, binary string) *server {
 func (s *server) launch() {
 	serve := exec.Command(s.binary, "serve", "--listen", s.addr, "--redis", s.redis.URL(), "--db", s.db,
 		"--config", filepath.Join(s.dir, "server.yaml"))
-	serve.Env = []string{"STOCKADE_ADMIN_TOKEN=" + token}
+	serve.Env = []string{"STOCKADE_ADMIN_TOKEN=" + token, "WEBHOOK_SECRET=" + secretOf(webhookKey)}
 	var err error
 	if s.process, err = testproc.Start(serve, filepath.Join(s.dir, "log")); err != nil {
 		s.tb.Fatalf("%v", err)

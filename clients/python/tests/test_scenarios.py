@@ -30,7 +30,7 @@ def plain(value):
     if isinstance(value, stockade.StockadeError):
         kind = "Refused" if isinstance(value, stockade.Refused) else type(value).__name__
         assert type(value) is not stockade.Refused, f"{value.code} has no class of its own"
-        details = {name: getattr(value, name, None) for name in ("code", "name", "remaining", "value")}
+        details = {name: getattr(value, name, None) for name in ("code", "name", "remaining", "value", "short", "revision")}
         return {"error": re.sub(r"\B([A-Z])", r"_\1", kind).lower(), "message": str(value), **details}
     if dataclasses.is_dataclass(value):
         fields = {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
@@ -51,6 +51,7 @@ class Player:
         self.sale = self.client.sale(self.subject)
         self.blocks = []
         self.last_fence = 0
+        self.cursor = None
 
     async def play(self):
         outcome = None
@@ -79,6 +80,20 @@ class Player:
         assert len(hold.fences) == (2 if also else 1)
         last, self.last_fence = self.last_fence, hold.fence
         return {"held": hold.is_held, "same_fence": hold.fence == last, "higher_fence": hold.fence > last}
+
+    async def next_event(self, kinds, all_sales=False):
+        """Goes on from the last call's cursor, in a new feed. Other scenes' sales are passed over."""
+        feed = self.client.events(None if all_sales else self.subject, kinds=kinds, cursor=self.cursor)
+        while (event := await settled(self.advance(feed))).sale != self.subject:
+            pass
+        self.cursor = feed.cursor
+        return event
+
+    def poll(self, kinds):
+        return self.client.events(self.subject, kinds=kinds, cursor=self.cursor).poll()
+
+    def verify_webhook(self, secrets, headers, body):
+        return stockade.WebhookVerifier(*secrets).verify(headers, body.encode())
 
     def take(self, policy, address=None, **options):
         return self.client.limiter(policy).take(self.subject, rule_keys=address and {"per-address": address}, **options)
@@ -110,6 +125,7 @@ class Player:
 
 class BlockingPlayer(Player):
     kind = stockade.Client
+    advance = next
 
     async def next_step(self, outcome):
         return control("/next", outcome)
@@ -140,6 +156,7 @@ class BlockingPlayer(Player):
 
 class AsyncPlayer(Player):
     kind = stockade.AsyncClient
+    advance = anext
     cancellation = None
 
     async def next_step(self, outcome):

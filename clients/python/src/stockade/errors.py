@@ -87,6 +87,11 @@ class SoldOut(Refused):
 
     code = "sold_out"
 
+    @property
+    def short(self) -> dict[str, int]:
+        """What is left of every item that is short, by SKU."""
+        return {line["sku"]: line["quantity"] for line in self.problem.get("short", ())}
+
 
 class BuyerLimit(Refused):
     """The order is over one of the sale's limits."""
@@ -146,6 +151,11 @@ class StaleRevision(Refused):
     """The order has changed since that revision."""
 
     code = "stale_revision"
+
+    @property
+    def revision(self) -> int | None:
+        """The order's revision now."""
+        return self.problem.get("revision")
 
 
 class WrongState(Refused):

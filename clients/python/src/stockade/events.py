@@ -26,12 +26,13 @@ class _Feed:
         self._next_page = cursor
 
     def _fill(self, wait: float) -> Flow[None]:
-        if self._unread:
-            return
-        call = Call("GET", self._path, {"cursor": self._next_page, "kind": self._kinds}, wait=wait)
-        page = yield from call.send(self._timeout)
-        self._unread.extend(parse_events(page))
-        self._next_page = page["next"]
+        # A page that stops short of the feed's end may have no event of the wanted kinds.
+        more = True
+        while more and not self._unread:
+            call = Call("GET", self._path, {"cursor": self._next_page, "kind": self._kinds}, wait=wait)
+            page = yield from call.send(self._timeout)
+            self._unread.extend(parse_events(page))
+            self._next_page, more = page["next"], page.get("more", False)
 
     def _poll(self, wait: float = 0) -> Flow[list[Event]]:
         """Returns the next events, or none if there are none within so many seconds."""

@@ -90,6 +90,10 @@ class _Sale:
         """Ends a held order, or blocks the id of one that has not arrived."""
         return parse_order((yield from self._post("/orders/cancel", {"buyer": buyer, "id": id})))
 
+    def _repaid(self, buyer: str, id: str) -> Flow[Order]:
+        """Records that the payment of a refund_due order has been returned."""
+        return parse_order((yield from self._post("/orders/repaid", {"buyer": buyer, "id": id})))
+
     def _extend(self, buyer: str, id: str, hold: float) -> Flow[Order]:
         """Lengthens a hold to so many seconds from the order's creation."""
         fields = {"buyer": buyer, "id": id, "hold": duration(hold)}
@@ -172,6 +176,7 @@ class Sale(_Sale):
     order = blocking(_Sale._order)
     confirm = blocking(_Sale._confirm)
     cancel = blocking(_Sale._cancel)
+    repaid = blocking(_Sale._repaid)
     extend = blocking(_Sale._extend)
     amend = blocking(_Sale._amend)
     refund = blocking(_Sale._refund)
@@ -191,6 +196,7 @@ class AsyncSale(_Sale):
     order = awaitable(_Sale._order)
     confirm = awaitable(_Sale._confirm)
     cancel = awaitable(_Sale._cancel)
+    repaid = awaitable(_Sale._repaid)
     extend = awaitable(_Sale._extend)
     amend = awaitable(_Sale._amend)
     refund = awaitable(_Sale._refund)

@@ -32,7 +32,7 @@ class WebhookVerifier:
         expected = [b"v1," + base64.b64encode(hmac.digest(key, signed, "sha256")) for key in self._keys]
         if not any(hmac.compare_digest(ours, theirs) for ours in expected for theirs in given):
             raise BadSignature("the webhook's signature does not match")
-        return parse_events(json.loads(body))
+        return parse_events(json.loads(body)["data"])
 
 
 def _key(secret: str) -> bytes:

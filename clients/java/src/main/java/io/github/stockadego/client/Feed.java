@@ -63,10 +63,13 @@ public final class Feed implements Iterable<Event> {
   }
 
   private void fill(Duration wait) {
-    if (unread.isEmpty()) {
+    // A page that stops short of the feed's end may have no event of the wanted kinds.
+    boolean more = true;
+    while (more && unread.isEmpty()) {
       JsonNode page = transport.get(path, query.put("cursor", nextPage)).waiting(wait).send();
       unread.addAll(Event.parseAll(page));
       nextPage = page.path("next").asText();
+      more = page.path("more").asBoolean();
     }
   }
 }

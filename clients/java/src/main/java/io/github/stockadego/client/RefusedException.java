@@ -1,6 +1,7 @@
 package io.github.stockadego.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -23,6 +24,16 @@ public final class RefusedException extends StockadeException {
   /** Returns what is left of the stock, allowance, balance or refundable amount. */
   public OptionalLong remaining() {
     return number("remaining");
+  }
+
+  /** Returns what is left of every item that is short, by SKU, for {@link Refusal#SOLD_OUT}. */
+  public Map<String, Long> shortItems() {
+    return Wire.lines(problem().path("short"));
+  }
+
+  /** Returns the order's revision now, for {@link Refusal#STALE_REVISION}. */
+  public OptionalLong revision() {
+    return number("revision");
   }
 
   /** Returns the order's state, for {@link Refusal#WRONG_STATE}. */

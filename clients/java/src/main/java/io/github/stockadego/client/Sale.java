@@ -68,6 +68,11 @@ public final class Sale {
     return Order.parse(post("/orders/cancel", key(buyer, id)).send());
   }
 
+  /** Records that the payment of an order in {@link Order.State#REFUND_DUE} has been returned. */
+  public Order repaid(String buyer, String id) {
+    return Order.parse(post("/orders/repaid", key(buyer, id)).send());
+  }
+
   /** Lengthens a hold, which is counted from the order's creation. */
   public Order extend(String buyer, String id, Duration hold) {
     return Order.parse(post("/orders/extend", key(buyer, id).put("hold", Wire.duration(hold))).send());

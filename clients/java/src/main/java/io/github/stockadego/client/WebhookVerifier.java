@@ -45,7 +45,7 @@ public final class WebhookVerifier {
     for (SecretKeySpec key : keys) {
       byte[] expected = utf8(sign(key, id + "." + timestamp + ".", body));
       if (Stream.of(signatures.split(" ")).anyMatch(given -> MessageDigest.isEqual(expected, utf8(given)))) {
-        return Event.parseAll(Wire.decode(body));
+        return Event.parseAll(Wire.decode(body).path("data"));
       }
     }
     throw new BadSignatureException("the webhook's signature does not match");

@@ -37,6 +37,8 @@ final class Outcomes {
       plain.put("code", Wire.name(refused.refusal()));
       refused.name().ifPresent(name -> plain.put("name", name));
       refused.remaining().ifPresent(remaining -> plain.put("remaining", remaining));
+      plain.put("short", refused.shortItems());
+      refused.revision().ifPresent(revision -> plain.put("revision", revision));
       refused.value().ifPresent(value -> plain.put("value", value));
     }
     return plain;

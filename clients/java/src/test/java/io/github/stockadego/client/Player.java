@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -26,6 +27,7 @@ final class Player {
   private final Sale sale;
   private final Deque<Hold> holds = new ArrayDeque<>();
   private long lastFence;
+  private String cursor;
   private JsonNode with;
 
   Player(Testbed testbed) {
@@ -55,6 +57,7 @@ final class Player {
       case "order" -> sale.order(order(buyer, id));
       case "confirm" -> with.has("payment_id") ? sale.confirm(buyer, id, text("payment_id")) : sale.confirm(buyer, id);
       case "cancel" -> sale.cancel(buyer, id);
+      case "repaid" -> sale.repaid(buyer, id);
       case "extend" -> sale.extend(buyer, id, seconds("hold"));
       case "amend" -> sale.amend(terms(new Amendment(buyer, id, number("revision"))));
       case "refund" -> sale.refund(refund(buyer, id));
@@ -66,6 +69,9 @@ final class Player {
       case "grant" -> sale.grant(buyer, id, text("balance"), number("amount"));
       case "restock" -> sale.restock(id, text("sku"), number("quantity"));
       case "count" -> sale.count(id, text("sku"), number("on_hand"));
+      case "next_event" -> nextEvent();
+      case "poll" -> feed().poll(Duration.ZERO);
+      case "verify_webhook" -> verifyWebhook();
       case "crowd" -> crowd();
       case "acquire" -> acquire();
       case "release" -> done(holds.pop()::close);
@@ -122,6 +128,30 @@ final class Player {
       refund.restock();
     }
     return with.has("all") ? refund.all() : refund;
+  }
+
+  private Feed feed() {
+    Event.Kind[] kinds = Wire.list(with.get("kinds"), kind -> Wire.constant(kind.asText(), Event.Kind.OTHER))
+        .toArray(Event.Kind[]::new);
+    return with.has("all_sales") ? stockade.events(cursor, kinds) : sale.events(cursor, kinds);
+  }
+
+  /** Goes on from the last call's cursor, in a new feed. Other scenes' sales are passed over. */
+  private Event nextEvent() {
+    Feed feed = feed();
+    for (Event event : feed) {
+      if (event.sale().equals(subject)) {
+        cursor = feed.cursor();
+        return event;
+      }
+    }
+    throw new AssertionError("the feed ended");
+  }
+
+  private List<Event> verifyWebhook() {
+    List<String> secrets = Wire.list(with.get("secrets"), JsonNode::asText);
+    return new WebhookVerifier(secrets.get(0), secrets.stream().skip(1).toArray(String[]::new))
+        .verify(name -> with.get("headers").path(name).textValue(), text("body").getBytes(StandardCharsets.UTF_8));
   }
 
   private Limiter limiter() {
