@@ -30,7 +30,7 @@ func init() {
 	library := shopOnStockade(sale.Committed, 1)
 	library.name = "stockade as a Go library"
 	for _, l := range []language{
-		{name: "java", driver: "JDBC and HikariCP", warmUp: 10 * time.Second, command: javaCheckouts},
+		{name: "java", driver: "JDBC and HikariCP", warmUp: 7 * time.Second, command: javaCheckouts},
 		{name: "python", driver: "asyncpg", warmUp: time.Second, command: pythonCheckouts},
 	} {
 		b := benchmark{callers: 200, deployment: deployment{database: onPostgres}, extended: true, ours: contender{setup: l.onStockade}}
