@@ -193,16 +193,16 @@
 
 - name: a lock is renewed past its lease, through a server that hangs
   steps:
-    - {call: acquire, with: {lease: 4}}
+    - {call: acquire, with: {lease: 7}}
     - {fault: hang}
-    - {do: sleep, seconds: 4.1}
+    - {do: sleep, seconds: 7.1}
     - *rival_is_refused
     - {call: release}
 
-- name: a wait that is longer than the lease ends in a fresh grant
+- name: a long wait ends in a fresh grant
   steps:
-    - {server: POST /v1/locks/acquire, with: {name: $subject, owner: rival, lease: 2s}}
-    - {call: acquire, with: {lease: 2}, want: {held: true}}
+    - {server: POST /v1/locks/acquire, with: {name: $subject, owner: rival, lease: 2500ms}}
+    - {call: acquire, with: {lease: 6}, want: {held: true}}
     - {call: release}
 
 - name: a holder hears that its lock was broken

@@ -30,7 +30,9 @@ def plain(value):
     if isinstance(value, stockade.StockadeError):
         kind = "Refused" if isinstance(value, stockade.Refused) else type(value).__name__
         assert type(value) is not stockade.Refused, f"{value.code} has no class of its own"
-        details = {name: getattr(value, name, None) for name in ("code", "name", "remaining", "value", "short", "revision")}
+        details = {
+            name: getattr(value, name, None) for name in ("code", "name", "remaining", "value", "short", "revision")
+        }
         return {"error": re.sub(r"\B([A-Z])", r"_\1", kind).lower(), "message": str(value), **details}
     if dataclasses.is_dataclass(value):
         fields = {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
