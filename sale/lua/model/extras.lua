@@ -21,7 +21,7 @@ end
 --   keyed    whether any of those counts by a key
 --   fits_newcomer  whether a buyer with no orders is within them all
 --
--- The lines in old, by field, are those of an order that goes on. Up to their
+-- Old has the lines and the demand, by field, of an order that goes on. Up to their
 -- quantities, they need not be on sale any more. With known_uses, the items' own are ignored.
 return function(terms, old, known_uses)
   -- stylua: ignore
@@ -30,7 +30,7 @@ return function(terms, old, known_uses)
   for i = 2, #terms, 2 do
     local field = terms[i - 1]
     local found = settings.for_orders(items.get(field))
-    if terms[i] > (old and old[field] or 0) then
+    if terms[i] > (old and old.lines[field] or 0) then
       extras.closed = extras.closed or outside_window(found, field)
     end
     if found.uses ~= '' and not known_uses then
@@ -48,7 +48,7 @@ return function(terms, old, known_uses)
       extras.short = extras.short or {}
       extras.short[field] = true
     end
-    if not found.listed and extras.demand[i] > (old and old[field] or 0) then
+    if not found.listed and extras.demand[i] > (old and old.demand[field] or 0) then
       extras.unknown = extras.unknown or 'unknown_item\t' .. string.sub(field, 2)
     end
   end

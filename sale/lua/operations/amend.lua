@@ -72,10 +72,11 @@ function amend.replace(order, terms, revision)
 
   local stored = details.of(order)
   local kept = by_field(uses.demand(order.terms, stored.uses))
-  local extras = find_extras(terms, kept)
+  local extras = find_extras(terms, { lines = by_field(order.terms), demand = kept })
   local purchase = { buyer = order.buyer, keys = stored.keys, returning = true, replaces = order, kept = kept }
   refusal = (takes_more(extras.demand, kept) and rules.closed(extras))
     or extras.unknown
+    or extras.closed -- a unit that was only used may become a line, which takes no more
     or rules.refusal(order.buyer, terms, extras, purchase)
   if refusal then
     return REFUSED, refusal
