@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/stockade-go/stockade/internal/engine"
 	"github.com/stockade-go/stockade/sale/internal/codec"
@@ -11,8 +12,11 @@ import (
 	"github.com/stockade-go/stockade/sale/internal/shards"
 )
 
-func usedBy(item Item) (skus []string) {
-	uses, _ := codec.DecodeTally(item.Uses) // Go has just encoded it.
+// As in lua/model/uses.lua. The depth counts the item itself.
+const maxUseDepth, maxUsed = 8, 100
+
+func usedBy(definition codec.Definition) (skus []string) {
+	uses, _ := codec.DecodeTally(definition.Uses) // Only Go encodes it.
 	for _, use := range uses {
 		skus = append(skus, use.Name)
 	}
@@ -24,31 +28,70 @@ func usedBy(item Item) (skus []string) {
 func check(ctx context.Context, sale *shard.Sale, items []Item, others []string) (map[string]codec.Item, error) {
 	declared := make(map[string]bool, len(items))
 	for _, item := range items {
-		declared[item.SKU], others = true, append(append(others, item.SKU), usedBy(item)...)
+		declared[item.SKU], others = true, append(append(others, item.SKU), usedBy(item.Definition)...)
 	}
-	was := map[string]codec.Item{}
-	if sale != nil {
-		found, err := shards.Items(ctx, sale, shard.Durable, others)
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range found {
-			if item.Known {
-				was[item.SKU] = item
-			}
-		}
+	was, err := readWithUsed(ctx, sale, others)
+	if err != nil {
+		return nil, err
 	}
 	for _, item := range items {
 		if old := was[item.SKU]; item.Stock < old.Declared && old.Available < old.Declared-item.Stock {
 			return nil, tooLow(codec.Shortage{SKU: item.SKU, Left: max(old.Available, 0)})
 		}
-		for _, used := range usedBy(item) {
+		for _, used := range usedBy(item.Definition) {
 			if !declared[used] && !was[used].Known {
 				return nil, engine.Invalidf("the item %q uses %q, which the sale does not have", item.SKU, used)
 			}
 		}
 	}
-	return was, nil
+	return was, checkReach(items, was)
+}
+
+// readWithUsed returns those of some items that a sale has, and what they use at any depth.
+func readWithUsed(ctx context.Context, sale *shard.Sale, skus []string) (map[string]codec.Item, error) {
+	known := map[string]codec.Item{}
+	for depth := 0; sale != nil && len(skus) > 0 && depth <= maxUseDepth; depth++ {
+		found, err := shards.Items(ctx, sale, shard.Durable, skus)
+		if err != nil {
+			return nil, err
+		}
+		skus = nil
+		for _, item := range found {
+			if item.Known {
+				known[item.SKU], skus = item, append(skus, usedBy(item.Definition)...)
+			}
+		}
+		slices.Sort(skus)
+		skus = slices.DeleteFunc(slices.Compact(skus), func(sku string) bool { return known[sku].Known })
+	}
+	return known, nil
+}
+
+// checkReach refuses an item that would draw on too many others, which one in a cycle does.
+func checkReach(items []Item, was map[string]codec.Item) error {
+	uses := map[string][]string{}
+	for sku, item := range was {
+		if item.Uses != "" {
+			uses[sku] = usedBy(item.Definition)
+		}
+	}
+	for _, item := range items {
+		uses[item.SKU] = usedBy(item.Definition)
+	}
+	for _, item := range items {
+		reached := 0
+		for depth, level := 1, uses[item.SKU]; len(level) > 0; depth++ {
+			if reached += len(level); depth >= maxUseDepth || reached > maxUsed {
+				return engine.Invalidf("the item %q uses itself, or more than %d others, or goes more than %d deep", item.SKU, maxUsed, maxUseDepth)
+			}
+			var next []string
+			for _, sku := range level {
+				next = append(next, uses[sku]...)
+			}
+			level = next
+		}
+	}
+	return nil
 }
 
 func tooLow(short codec.Shortage) error {
@@ -66,7 +109,7 @@ func byDepth(items []Item) (levels [][]Item, err error) {
 		var ready, later []Item
 		for _, item := range items {
 			blocked := false
-			for _, used := range usedBy(item) {
+			for _, used := range usedBy(item.Definition) {
 				blocked = blocked || waiting[used]
 			}
 			if blocked {

@@ -123,8 +123,24 @@ func NewPlan(ctx context.Context, sale *shard.Sale, spec Spec) (plan Plan, err e
 			plan.Delisted = append(plan.Delisted, sku)
 		}
 	}
+	if err := checkNotUsed(plan.Delisted, spec.Items); err != nil {
+		return plan, err
+	}
 	plan.Items = slices.DeleteFunc(slices.Clone(spec.Items), func(item Item) bool { return isAsDeclared(plan.Was[item.SKU], item) })
 	return plan, plan.addSteps(spec, skus)
+}
+
+// checkNotUsed refuses to delist what a spec's own items use, which would quietly take those off sale too.
+func checkNotUsed(delisted []string, items []Item) error {
+	sorted := slices.Sorted(slices.Values(delisted))
+	for _, item := range items {
+		for _, used := range usedBy(item.Definition) {
+			if _, found := slices.BinarySearch(sorted, used); found {
+				return fmt.Errorf("%w: item %q uses %q, so that cannot be left out; delist it first", problem.ErrCannotApply, item.SKU, used)
+			}
+		}
+	}
+	return nil
 }
 
 func isAsDeclared(was codec.Item, item Item) bool {
