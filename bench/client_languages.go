@@ -30,7 +30,7 @@ func init() {
 	library := shopOnStockade(sale.Committed, 1)
 	library.name = "stockade as a Go library"
 	for _, l := range []language{
-		{name: "java", driver: "JDBC and HikariCP", warmUp: 7 * time.Second, command: javaCheckouts},
+		{name: "java", driver: "JDBC and HikariCP", warmUp: 20 * time.Second, command: javaCheckouts},
 		{name: "python", driver: "asyncpg", warmUp: time.Second, command: pythonCheckouts},
 	} {
 		b := benchmark{callers: 200, deployment: deployment{database: onPostgres}, extended: true, ours: contender{setup: l.onStockade}}
@@ -49,7 +49,7 @@ func init() {
 // It finishes each checkout that it reads, fails unless both steps took effect, and prints a languageReport.
 type language struct {
 	name, driver string
-	warmUp       time.Duration // for a JIT compiler
+	warmUp       time.Duration // for a JIT compiler; the report's Redis µs include it, and so are too high
 	command      func() ([]string, error)
 }
 
