@@ -14,7 +14,7 @@ import (
 )
 
 // Apply creates a sale, or brings it into line with spec, and returns it as Get does. Applying the
-// same spec again changes nothing: orders, restocks and counts stay, and so does a pause.
+// same spec again changes nothing: orders, restocks and counts stay, and so do a pause and a Delist.
 //
 // An item that the last spec had and this one leaves out is delisted, and keeps its stock for the day that
 // it comes back. Items that only SetItems has listed are left alone.

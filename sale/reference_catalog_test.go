@@ -174,6 +174,9 @@ func (r *reference) apply(spec smallSpec) verdict {
 	next := *r
 	next.spec = spec
 	for item, declared := range spec.items {
+		if unchanged := (item != kit || r.spec.withKit) && r.items[item].known && r.items[item].smallItem == declared; unchanged {
+			continue // So one that has been delisted stays so.
+		}
 		if (item != kit || spec.withKit) && !next.declare(item, declared) {
 			return verdict{code: "cannot_apply"}
 		}

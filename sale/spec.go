@@ -102,6 +102,7 @@ type Sale struct {
 }
 
 // Totals adds up a sale's items, without reading them. The units of delisted items count too.
+// Available is the stock that is neither held nor sold, so what any item is Short of is taken off it.
 type Totals struct {
 	// Items is how many are listed.
 	Items     int64 `json:"items"`

@@ -214,9 +214,10 @@ func (b *buyer) pay(ctx context.Context, held sale.Order) {
 			b.wrong("a second payment gave %+v", again)
 		}
 	}
-	if order.State == sale.Sold {
+	switch order.State {
+	case sale.Sold:
 		b.maybeRefund(ctx, order)
-	} else if order.State == sale.RefundDue {
+	case sale.RefundDue:
 		b.change("marking as repaid", func() (sale.Order, error) { return b.sales.MarkRepaid(ctx, b.spec.Name, held.Buyer, held.ID) })
 	}
 }

@@ -56,7 +56,8 @@ func PlainOrder(buyer string) sale.Request {
 
 func stocked(spec sale.Spec) sale.Spec {
 	spec.PerBuyer, spec.MaxHold = perBuyer, maxHold
-	spec.Items = append(shop.Spec(spec.Name, endless, 0).Items,
+	spec.Items = shop.Spec(spec.Name, endless, 0).Items
+	spec.Items = append(spec.Items,
 		sale.ItemSpec{SKU: plentiful, Stock: endless},
 		sale.ItemSpec{SKU: scarce, Stock: 200},
 		sale.ItemSpec{SKU: gone},

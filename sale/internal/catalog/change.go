@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/stockade-go/stockade/sale/internal/codec"
@@ -25,7 +26,7 @@ const (
 // Refusal is a script's refusal, as in lua/model/rules.lua.
 type Refusal string
 
-func (r Refusal) Error() string { return string(r) }
+func (r Refusal) Error() string { return strings.ReplaceAll(string(r), "\t", ": ") }
 
 const errReplan Refusal = "replan"
 

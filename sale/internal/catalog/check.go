@@ -95,7 +95,7 @@ func checkReach(items []Item, was map[string]codec.Item) error {
 }
 
 func tooLow(short codec.Shortage) error {
-	return fmt.Errorf("%w: the stock of %q would be less than is held and sold; it can go down by %d at most",
+	return fmt.Errorf("%w: the stock of %q with its restocks and counts would be less than is held and sold; it can go down by %d at most",
 		problem.ErrCannotApply, short.SKU, short.Left)
 }
 

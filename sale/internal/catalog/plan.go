@@ -126,8 +126,34 @@ func NewPlan(ctx context.Context, sale *shard.Sale, spec Spec) (plan Plan, err e
 	if err := checkNotUsed(plan.Delisted, spec.Items); err != nil {
 		return plan, err
 	}
-	plan.Items = slices.DeleteFunc(slices.Clone(spec.Items), func(item Item) bool { return isAsDeclared(plan.Was[item.SKU], item) })
+	if err := checkKeyLimits(plan.Before.Spec.Limits, spec.Limits); err != nil {
+		return plan, err
+	}
+	inLastSpec := slices.Sorted(slices.Values(plan.Before.Spec.SKUs))
+	plan.Items = slices.DeleteFunc(slices.Clone(spec.Items), func(item Item) bool {
+		was := plan.Was[item.SKU]
+		// Someone has delisted it since, as in a recall, and a deploy of the same spec must not undo that.
+		if _, found := slices.BinarySearch(inLastSpec, item.SKU); found && !plan.Before.Interrupted {
+			was.Listed = was.Known
+		}
+		return isAsDeclared(was, item)
+	})
 	return plan, plan.addSteps(spec, skus)
+}
+
+// checkKeyLimits refuses to change what the counters of a limit by key mean, since they cannot be recounted.
+func checkKeyLimits(before, after []codec.Limit) error {
+	for _, now := range after {
+		was := findLimit(before, now.Name)
+		if was == nil || was.By == "" || now.By == "" {
+			continue
+		}
+		if was.By != now.By || was.Calendar != now.Calendar || was.Calendar != "" && was.Zone != now.Zone {
+			return fmt.Errorf("%w: the limit %q counts by a key, so its key, calendar and zone are fixed; give it a new name to count afresh",
+				problem.ErrCannotApply, now.Name)
+		}
+	}
+	return nil
 }
 
 // checkNotUsed refuses to delist what a spec's own items use, which would quietly take those off sale too.
