@@ -92,12 +92,15 @@ func readListedOrders(ctx context.Context, s *shard.Shard, query OrderQuery, at 
 	for i, id := range ids {
 		keys[i] = journal.OrderKey{Buyer: query.Buyer, ID: id}
 	}
-	found, nowMS, err := s.FindOrders(ctx, shard.Durable, keys)
+	found, outcome, err := s.FindOrders(ctx, shard.Durable, keys)
+	if err != nil {
+		return nil, next, err
+	}
 	var stored []journal.Order
 	for _, key := range keys {
 		if order, exists := found[key]; exists {
 			stored = append(stored, order)
 		}
 	}
-	return currentOrders(stored, nowMS), next, err
+	return currentOrders(stored, outcome.NowMS), next, nil
 }

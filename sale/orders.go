@@ -20,15 +20,8 @@ func (s *Sales) Lookup(ctx context.Context, sale, buyer, id string) (order Order
 	}
 	key := journal.OrderKey{Buyer: buyer, ID: id}
 	err = s.with(ctx, sale, func(v *shard.Sale) error {
-		on := v.ShardOf(buyer)
-		found, nowMS, err := on.FindOrders(ctx, shard.Durable, []journal.OrderKey{key})
-		var stored *journal.Order
-		if inRedis, exists := found[key]; exists {
-			stored = &inRedis
-		} else if err == nil && v.Durability == codec.Committed {
-			stored, err = on.RecordedOrder(ctx, key) // It may have retired.
-		}
-		if stored == nil {
+		stored, nowMS, err := v.ShardOf(buyer).LookUp(ctx, key)
+		if stored == nil || err != nil {
 			return cmp.Or(err, ErrUnknownOrder)
 		}
 		order = currentOrder(stored, nowMS)

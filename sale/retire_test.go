@@ -188,3 +188,47 @@ func TestPruneLeavesTheFeedsEndAndWhatARebuildNeeds(t *testing.T) {
 		equal(t, kindsOf(later), "paused")
 	}
 }
+
+// restoredLedger turns into an empty backup at the moment that it is asked for a retired order.
+type restoredLedger struct {
+	journal.Store[sale.Event]
+	restored atomic.Bool
+}
+
+func (l *restoredLedger) Journal() journal.Store[sale.Event] { return l }
+
+func (l *restoredLedger) FindOrders(context.Context, journal.Shard, []journal.OrderKey) ([]journal.Order, error) {
+	l.restored.Store(true)
+	return nil, nil
+}
+
+func (l *restoredLedger) Cursors(ctx context.Context, shards []journal.Shard) ([]journal.Cursor, error) {
+	cursors, err := l.Store.Cursors(ctx, shards)
+	for i := range cursors {
+		if l.restored.Load() {
+			cursors[i].Position = journal.Position{}
+		}
+	}
+	return cursors, err
+}
+
+func TestABackupNeverMakesARetiredOrderNew(t *testing.T) {
+	t.Parallel()
+	for name, call := range map[string]func(*shop) error{
+		"a lookup": func(s *shop) error { return errOf(s.Lookup(ctx, s.name, "u", "1")) },
+		"a replay": func(s *shop) error { return errOf(s.buy("u", "1", 1)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := retiringShop(t, committed, phones(9, 0, 0))
+			must(s.buy("u", "1", 1))(t)
+			s.retireAll()
+			client := newClient(t, s.rdb, stockade.Config{Prefix: s.prefix, Timeout: time.Minute})
+			(*engine.Engine)(client).SetTestClock(s.now)
+			s.Sales = must(sale.New(client, sale.Config{Ledger: &restoredLedger{Store: s.ledger.Journal()}, Passive: true}))(t)
+			must(s.buy("other", "1", 1))(t)
+			is(t, call(s), sale.ErrHalted)
+			equal(t, len(must(s.ScanOrders(ctx, s.name, sale.Page{}))(t).Orders), 1)
+		})
+	}
+}

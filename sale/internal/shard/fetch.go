@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/stockade-go/stockade/internal/journal"
@@ -26,7 +27,11 @@ func (c *attempts) fetch(ctx context.Context, ans Answer, name string) error {
 	if c.fetched == nil || c.fetched.has(name) {
 		c.fetched = &fetched{epoch: ans.Epoch, seq: ans.Seq, values: map[string]string{}}
 	}
-	value, err := s.retiredValue(ctx, name)
+	var value string
+	err := s.readRetired(ctx, ans.Seq, func() (err error) {
+		value, err = s.retiredValue(ctx, name)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -38,6 +43,48 @@ func (c *attempts) fetch(ctx context.Context, ans Answer, name string) error {
 	}
 	c.req.fetched = string(p)
 	return nil
+}
+
+// readRetired runs a read of SQL that stands in for what Redis let go of up to an entry. A database that has
+// been restored from a backup would call an old order new, so it must have that entry both before and after.
+func (s *Shard) readRetired(ctx context.Context, seq int64, read func() error) error {
+	check := func() error {
+		cursor, err := s.Replica.ReadCursor(ctx)
+		if err == nil && cursor.Seq < seq {
+			s.Replica.Check()
+			return fmt.Errorf("%w (the database lacks entry %d of sale %q)", problem.ErrHalted, seq, s.Sale.Name)
+		}
+		return err
+	}
+	if err := check(); err != nil {
+		return err
+	}
+	if err := read(); err != nil {
+		return err
+	}
+	return check()
+}
+
+// LookUp returns an order from Redis or, if it has retired, from SQL; or nil. It also returns the time.
+func (s *Shard) LookUp(ctx context.Context, key journal.OrderKey) (order *journal.Order, nowMS int64, err error) {
+	found, outcome, err := s.FindOrders(ctx, Durable, []journal.OrderKey{key})
+	if err != nil {
+		return nil, 0, err
+	}
+	if inRedis, exists := found[key]; exists {
+		order = &inRedis
+	} else if s.Sale.Durability == codec.Committed {
+		// A passive reader may be shown entries that nobody has committed, and none of those has retired.
+		seq := outcome.Seq
+		if !s.Sale.Participates() {
+			seq = 0
+		}
+		err = s.readRetired(ctx, seq, func() (err error) {
+			order, err = s.RecordedOrder(ctx, key)
+			return err
+		})
+	}
+	return order, outcome.NowMS, err
 }
 
 func (f *fetched) has(name string) bool {

@@ -124,9 +124,9 @@ func DecodeOrders(pairs []string) ([]journal.Order, error) {
 	return orders, nil
 }
 
-// FindOrders returns those of the orders that Redis has, as they are stored, and the time.
-func (s *Shard) FindOrders(ctx context.Context, wait Wait, keys []journal.OrderKey) (found map[journal.OrderKey]journal.Order, nowMS int64, err error) {
-	found = make(map[journal.OrderKey]journal.Order, len(keys))
+// FindOrders returns those of the orders that Redis has, as they are stored, and the outcome of the last read.
+func (s *Shard) FindOrders(ctx context.Context, wait Wait, keys []journal.OrderKey) (found map[journal.OrderKey]journal.Order, last *Outcome, err error) {
+	found, last = make(map[journal.OrderKey]journal.Order, len(keys)), &Outcome{}
 	for some := range slices.Chunk(keys, MaxFields/2) {
 		fields := make([]string, 0, 2*len(some))
 		for _, key := range some {
@@ -134,19 +134,19 @@ func (s *Shard) FindOrders(ctx context.Context, wait Wait, keys []journal.OrderK
 		}
 		ans, err := s.Read(ctx, wait, fields...)
 		if err != nil {
-			return nil, 0, err
+			return nil, nil, err
 		}
-		nowMS = ans.NowMS
+		last = ans.Outcome
 		for i, values := 0, ans.Values(); i < len(fields); i++ {
 			if record := values.Text(); record != "" {
 				order, err := codec.DecodeOrder(some[i/2].Buyer, record)
 				if err != nil {
-					return nil, 0, problem.Damaged(err)
+					return nil, nil, problem.Damaged(err)
 				} else if order.ID == some[i/2].ID {
 					found[order.OrderKey] = order
 				}
 			}
 		}
 	}
-	return found, nowMS, nil
+	return found, last, nil
 }
