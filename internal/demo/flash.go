@@ -57,9 +57,12 @@ func (s *Stage) NewFlash(ctx context.Context, crowd Crowd) (*Flash, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A sale of one shard is one key, so a large Redis need not be searched.
-	f := &Flash{stage: s, crowd: crowd, key: (*engine.Engine)(client).Key("sale", flashSale), acknowledged: make([]bool, crowd.Buyers)}
-	s.removeOnClose(func(ctx context.Context) error { return s.Redis.Unlink(ctx, f.key).Err() })
+	// A sale of one shard has few keys, so a large Redis need not be searched.
+	e := (*engine.Engine)(client)
+	f := &Flash{stage: s, crowd: crowd, key: e.Key("sale", flashSale), acknowledged: make([]bool, crowd.Buyers)}
+	for _, key := range []string{f.key, e.Key("sales", "due"), e.Key("sales", "ledgers")} {
+		s.removeOnClose(func(ctx context.Context) error { return s.Redis.Unlink(ctx, key).Err() })
+	}
 	s.onClose(func() error { return client.Close(context.Background()) })
 	if f.sales, err = sale.New(client, sale.Config{Ledger: s.Ledger, Passive: true}); err != nil {
 		return nil, err

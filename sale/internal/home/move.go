@@ -31,8 +31,16 @@ func (k *Keeper) Move(ctx context.Context, force bool) error {
 
 func (k *Keeper) checkMove(ctx context.Context, seen evidence) error {
 	if seen.isCopyOfDatabase() && seen.marker.inUse() {
-		return fmt.Errorf("%w: processes are using this Redis with the database at %s; stop them first",
-			problem.ErrUncopied, seen.marker.database.Address)
+		// The last beat may be that of a process that has just ended.
+		if err := engine.Sleep(ctx, quiet); err != nil {
+			return err
+		}
+		if later, err := k.look(ctx); err != nil {
+			return err
+		} else if later.marker.inUse() {
+			return fmt.Errorf("%w: processes are using this Redis with the database at %s; stop them first",
+				problem.ErrUncopied, seen.marker.database.Address)
+		}
 	}
 	if keepsItsRedis := judge(seen) == join; keepsItsRedis || seen.home.ID == "" {
 		return nil
