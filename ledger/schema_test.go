@@ -42,7 +42,7 @@ func TestAStartThatWasKilledIsFinished(t *testing.T) {
 
 		for _, table := range []string{
 			"ledger", "sales", "cursors", "entries", "orders", "order_lines", "order_amounts", "order_history", "items", "balances", "fields",
-			"order_uses", "records", "digests", "homes", "hooks", "hook_cursors", "hook_skips",
+			"order_uses", "records", "digests", "homes", "feed", "feed_prunes", "hooks", "hook_cursors", "hook_skips",
 		} {
 			f.exec("DROP TABLE stockade_" + table)
 		}
