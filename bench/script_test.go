@@ -14,7 +14,8 @@ import (
 	"github.com/stockade-go/stockade/script/check"
 )
 
-// The peers' scripts have years of production behind them, so a finding is a false alarm.
+// The peers' scripts have years of production behind them, so an error is a false alarm. Advice is not:
+// it includes what our runner might refuse.
 func TestTheCheckerIsCleanOnThePeersScripts(t *testing.T) {
 	for _, module := range []string{
 		"github.com/go-redsync/redsync/v4", "github.com/bsm/redislock", "github.com/redis/rueidis",
@@ -33,7 +34,9 @@ func TestTheCheckerIsCleanOnThePeersScripts(t *testing.T) {
 			for _, lua := range luaIn(file, text) {
 				count++
 				for _, finding := range check.Script(path.Join(module, file), []byte(lua)) {
-					t.Error(finding)
+					if finding.Severity == check.Error {
+						t.Error(finding)
+					}
 				}
 			}
 			return err
