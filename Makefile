@@ -3,6 +3,9 @@ GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VE
 
 # Linters that .ci/run had to install.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
+# golangci-lint's cache keeps absolute paths, and cannot apply //nolint to
+# findings that it remembers from another checkout.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
 .PHONY: build deps servers test lint clients bench chaos dist clean
 
@@ -36,7 +39,7 @@ bench: servers
 	@go -C bench run . $(ARGS)
 
 chaos: servers
-	@go run ./internal/chaos $(ARGS)
+	@go run ./internal/testing/chaos $(ARGS)
 
 dist:
 	scripts/dist.sh '$(VERSION)' env $(GO_BUILD)
