@@ -9,6 +9,7 @@ linters:
     - bidichk
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocheckcompilerdirectives
@@ -23,6 +24,22 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    # Imports point one way: cli, server, the features, core.
+    depguard:
+      rules:
+        core:
+          files: ["**/internal/core/**", "!$test"]
+          allow: [github.com/stockade-go/stockade/internal/core]
+          deny: [{pkg: github.com/stockade-go/stockade, desc: core lies below everything else}]
+          list-mode: lax
+        features:
+          files: ["**/sale/**", "**/ledger/**", "**/lock/**", "**/limit/*.go", "**/script/**", "!$test"]
+          deny:
+            - {pkg: github.com/stockade-go/stockade/internal/server, desc: the server lies above the features}
+            - {pkg: github.com/stockade-go/stockade/internal/cli, desc: the CLI lies above the features}
+        server:
+          files: ["**/internal/server/**", "!$test"]
+          deny: [{pkg: github.com/stockade-go/stockade/internal/cli, desc: the CLI lies above the server}]
     gocritic:
       disabled-checks: [ifElseChain]
     nolintlint:

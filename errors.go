@@ -1,6 +1,6 @@
 package stockade
 
-import "github.com/stockade-go/stockade/internal/engine"
+import "github.com/stockade-go/stockade/internal/core/engine"
 
 // The kinds of error. With errors.Is, an error from any feature matches one of
 // these, or is the error of the caller's context. Only after ErrOutcomeUnknown

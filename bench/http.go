@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
-	"github.com/stockade-go/stockade/internal/shoptraffic"
+	"github.com/stockade-go/stockade/internal/cli/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/cli/shoptraffic"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )

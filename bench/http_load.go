@@ -17,7 +17,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 const httpToken = "bench-token-0123456789abcdef"

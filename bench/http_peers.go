@@ -17,7 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/stockade-go/stockade/internal/httpapi/gcpace"
+	"github.com/stockade-go/stockade/internal/server/httpapi/gcpace"
 	"github.com/stockade-go/stockade/sale"
 )
 

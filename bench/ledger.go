@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/cli/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 )
 
 // An sqlPeer takes stock and records the order in SQL alone, with the same durability as the ledger.

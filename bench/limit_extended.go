@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/lua"
 	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/limit/httplimit"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/bsm/redislock"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/lua"
 	"github.com/stockade-go/stockade/lock"
 )
 

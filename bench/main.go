@@ -19,7 +19,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 )
 
 type options struct {

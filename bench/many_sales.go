@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 // pace is how long and how hard every benchmark runs.

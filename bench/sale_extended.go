@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/lua"
 	"github.com/stockade-go/stockade/sale"
 )
 

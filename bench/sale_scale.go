@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/cli/ledgerdsn"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )

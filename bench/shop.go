@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/shoptraffic"
+	"github.com/stockade-go/stockade/internal/cli/shoptraffic"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/rueidis"
 
-	"github.com/stockade-go/stockade/internal/shoptraffic"
+	"github.com/stockade-go/stockade/internal/cli/shoptraffic"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/shoptraffic"
+	"github.com/stockade-go/stockade/internal/cli/shoptraffic"
 	"github.com/stockade-go/stockade/sale"
 )
 

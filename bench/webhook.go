@@ -15,9 +15,9 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/httpapi"
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
-	"github.com/stockade-go/stockade/internal/webhook"
+	"github.com/stockade-go/stockade/internal/cli/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/server/httpapi"
+	"github.com/stockade-go/stockade/internal/server/webhook"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )

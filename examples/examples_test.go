@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/sqltest"
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 func run(t *testing.T, env []string, command ...string) (stdout, stderr string, err error) {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
 

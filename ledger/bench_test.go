@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stockade-go/stockade/internal/journal"
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/core/journal"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/ledger"
 )
 

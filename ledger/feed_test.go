@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/core/journal"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )

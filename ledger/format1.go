@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
 

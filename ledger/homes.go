@@ -8,7 +8,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 const silenceAfterLeaving = 365 * 24 * time.Hour

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 var awkwardNames = []string{

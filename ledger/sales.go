@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/ledger"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/core/journal"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/ledger"
 )
 

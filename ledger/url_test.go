@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 	"github.com/stockade-go/stockade/limit"
 )
 

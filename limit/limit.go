@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // Refusals that are errors. Each also matches stockade.ErrRefused.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // OutagePolicy is what a Limiter does when Redis cannot answer.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // Algorithm is how a Rule counts.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // Acquire waits for a lock, which is then renewed until it is released. ctx

@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // claim is one call's interest in one name.

@@ -3,7 +3,7 @@ package lock
 import (
 	"fmt"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // Refusals, which also match stockade.ErrRefused.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/lock"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // Grant is a lock that nothing renews. Any process can renew or release it,

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // hold is a granted claim. Re-entry gives it several users.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // Lock is a lock that this process holds, on one name or several. It is safe

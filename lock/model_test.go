@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 )
 
 const modelWaiterTimeoutMS = 300

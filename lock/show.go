@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/lua"
 )
 
 // MaxShown is how many of a lock's holders and waiters Show lists.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/sale/internal/catalog"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 )

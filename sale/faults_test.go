@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 	"github.com/stockade-go/stockade/sale"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 )

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/sale"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 )

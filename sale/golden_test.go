@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/sale"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 )

@@ -1,6 +1,6 @@
 package sale
 
-import "github.com/stockade-go/stockade/internal/journal"
+import "github.com/stockade-go/stockade/internal/core/journal"
 
 // Ledger is the record of sales in SQL. Package ledger implements it.
 type Ledger interface {

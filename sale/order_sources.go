@@ -3,7 +3,7 @@ package sale
 import (
 	"context"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 	"github.com/stockade-go/stockade/sale/internal/shard"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/journal"
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/journal"
+	"github.com/stockade-go/stockade/internal/core/lua"
 	"github.com/stockade-go/stockade/sale/internal/hooks"
 	"github.com/stockade-go/stockade/sale/internal/shard"
 	"github.com/stockade-go/stockade/sale/internal/shards"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/sale/internal/catalog"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/problem"

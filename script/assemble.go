@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/lua"
 	"github.com/stockade-go/stockade/script/internal/source"
 )
 

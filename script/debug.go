@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/lua"
 )
 
 // DebugOptions says how Debug differs from Run.

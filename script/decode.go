@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 // ErrDecode means that a reply does not fit a Go type. The script has run.

@@ -7,7 +7,7 @@ import (
 	"testing/fstest"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 	"github.com/stockade-go/stockade/script"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/lua"
 )
 
 // Export returns a script with its rollback, for any client to send with EVAL,

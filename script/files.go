@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/script/internal/source"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/script/internal/source"
 )
 

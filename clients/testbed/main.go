@@ -19,7 +19,7 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 func main() {

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 // A fault is what happens to one request.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 // A scene is one run of a scenario.

@@ -12,9 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/sqltest"
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 const token = "testbed-token"

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/wire"
+	"github.com/stockade-go/stockade/internal/server/wire"
 	"github.com/stockade-go/stockade/limit"
 )
 

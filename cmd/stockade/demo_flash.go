@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/stockade-go/stockade/internal/demo"
+	"github.com/stockade-go/stockade/internal/cli/demo"
 )
 
 type demoResult struct {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/stockade-go/stockade/internal/demo"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/httpapi"
+	"github.com/stockade-go/stockade/internal/cli/demo"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/server/httpapi"
 )
 
 func (c *demoCmd) serve(ctx context.Context, a *app, useRedis bool) error {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/cli/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/ledger"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/lock"
 )
 

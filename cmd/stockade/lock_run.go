@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/lock"
 )
 

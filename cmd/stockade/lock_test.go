@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 )
 
 // lockedShell is "stockade lock run" with a shell script.

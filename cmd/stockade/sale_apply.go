@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/salefile"
-	"github.com/stockade-go/stockade/internal/wire"
+	"github.com/stockade-go/stockade/internal/cli/salefile"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/server/wire"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/sqlite"
 	"github.com/stockade-go/stockade/sale"

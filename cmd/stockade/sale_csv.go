@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/salecsv"
+	"github.com/stockade-go/stockade/internal/cli/salecsv"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 type saleImportCmd struct {

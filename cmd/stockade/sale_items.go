@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/salecsv"
+	"github.com/stockade-go/stockade/internal/cli/salecsv"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stockade-go/stockade/internal/wire"
+	"github.com/stockade-go/stockade/internal/server/wire"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/salecsv"
-	"github.com/stockade-go/stockade/internal/yamlfile"
+	"github.com/stockade-go/stockade/internal/cli/salecsv"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/yamlfile"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/salecsv"
+	"github.com/stockade-go/stockade/internal/cli/salecsv"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
-	"github.com/stockade-go/stockade/internal/redisurl"
+	"github.com/stockade-go/stockade/internal/cli/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/core/redisurl"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/salefile"
-	"github.com/stockade-go/stockade/internal/wire"
+	"github.com/stockade-go/stockade/internal/cli/salefile"
+	"github.com/stockade-go/stockade/internal/server/wire"
 	"github.com/stockade-go/stockade/sale"
 )
 

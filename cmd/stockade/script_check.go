@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/script/check"
 )
 

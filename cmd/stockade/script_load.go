@@ -9,7 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/script"
 )
 

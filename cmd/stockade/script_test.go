@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 )
 
 // cliOn runs the program against one deployment.

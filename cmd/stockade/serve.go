@@ -15,13 +15,13 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/httpapi"
-	"github.com/stockade-go/stockade/internal/httpapi/gcpace"
-	"github.com/stockade-go/stockade/internal/ledgerdsn"
-	"github.com/stockade-go/stockade/internal/loopback"
-	"github.com/stockade-go/stockade/internal/redisurl"
-	"github.com/stockade-go/stockade/internal/webhook"
+	"github.com/stockade-go/stockade/internal/cli/ledgerdsn"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/loopback"
+	"github.com/stockade-go/stockade/internal/core/redisurl"
+	"github.com/stockade-go/stockade/internal/server/httpapi"
+	"github.com/stockade-go/stockade/internal/server/httpapi/gcpace"
+	"github.com/stockade-go/stockade/internal/server/webhook"
 	"github.com/stockade-go/stockade/ledger"
 )
 

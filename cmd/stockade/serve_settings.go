@@ -6,10 +6,10 @@ import (
 	"net"
 	"os"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/httpapi"
-	"github.com/stockade-go/stockade/internal/serverfile"
-	"github.com/stockade-go/stockade/internal/webhook"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/server/httpapi"
+	"github.com/stockade-go/stockade/internal/server/serverfile"
+	"github.com/stockade-go/stockade/internal/server/webhook"
 )
 
 // serveFlags are shared by serve and demo --serve. Tokens have no flags, which ps would show.

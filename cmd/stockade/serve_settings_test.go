@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 func saveAs(t *testing.T, path, text string) {

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 const servedSale = `{"items":[{"sku":"phone","stock":1000000}]}`

@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/ledgerdsn/dburl"
+	"github.com/stockade-go/stockade/internal/core/dburl"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/ledger/internal/backend"
 )
 

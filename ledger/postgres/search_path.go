@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 const selectSchemas = `SELECT current_setting('search_path'), COALESCE(current_schema(), ''), COALESCE((

@@ -12,7 +12,7 @@ import (
 
 	"github.com/realclientip/realclientip-go"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/limit/internal/caller"
 )
 

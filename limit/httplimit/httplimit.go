@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/ratefields"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/server/ratefields"
 	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/limit/internal/caller"
 )

@@ -16,8 +16,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/redistest"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
 	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/limit/httplimit"
 )

@@ -3,7 +3,7 @@ package backend
 import (
 	"database/sql"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // OrdersPerShard is the size of the range in which each shard numbers its orders, without

@@ -5,7 +5,7 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // Each scans every row of the current result into the same targets, and then calls visit.

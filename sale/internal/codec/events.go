@@ -3,7 +3,7 @@ package codec
 import (
 	"strings"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // The kinds of event that are not about an order.

@@ -3,7 +3,7 @@ package codec
 import (
 	"fmt"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // Item is a shard's record of an item: see lua/model/items.lua and settings.lua.

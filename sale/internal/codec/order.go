@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // The states that Go's own logic turns on.

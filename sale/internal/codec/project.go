@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // latest keeps one value for each key, in the order of the keys' first use.

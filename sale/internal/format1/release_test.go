@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stockade-go/stockade/internal/sqltest"
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 )
 
 func TestMain(m *testing.M) { sqltest.Main(m) }

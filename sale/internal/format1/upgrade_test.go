@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/redistest"
-	"github.com/stockade-go/stockade/internal/sqltest"
-	"github.com/stockade-go/stockade/internal/testproc"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/testing/redistest"
+	"github.com/stockade-go/stockade/internal/testing/sqltest"
+	"github.com/stockade-go/stockade/internal/testing/testproc"
 	"github.com/stockade-go/stockade/sale"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // BeatInterval is how often residents call Beat.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // facts change a new process that has the right Redis and database, beside running residents.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/sale/internal/plain"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 )

@@ -1,6 +1,6 @@
 package replica
 
-import "github.com/stockade-go/stockade/internal/journal"
+import "github.com/stockade-go/stockade/internal/core/journal"
 
 // Status says whether a shard with a ledger takes calls.
 type Status string

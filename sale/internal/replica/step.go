@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 // Ticket is a wait for the ledger to reach a position in Redis's history.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 	"github.com/stockade-go/stockade/sale/internal/replica"

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/journal"
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/journal"
+	"github.com/stockade-go/stockade/internal/core/lua"
 	"github.com/stockade-go/stockade/sale/internal/format1"
 	"github.com/stockade-go/stockade/sale/internal/home"
 	"github.com/stockade-go/stockade/sale/internal/plain"

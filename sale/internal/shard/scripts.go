@@ -1,8 +1,8 @@
 package shard
 
 import (
-	"github.com/stockade-go/stockade/internal/engine"
-	"github.com/stockade-go/stockade/internal/lua"
+	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/lua"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/plain"
 )

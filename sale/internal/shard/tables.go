@@ -3,7 +3,7 @@ package shard
 import (
 	"context"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/format1"
 	"github.com/stockade-go/stockade/sale/internal/problem"

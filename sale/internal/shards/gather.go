@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 	"github.com/stockade-go/stockade/sale/internal/shard"

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/engine"
+	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 	"github.com/stockade-go/stockade/sale/internal/replica"
 	"github.com/stockade-go/stockade/sale/internal/shard"

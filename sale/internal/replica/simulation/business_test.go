@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/journal"
+	"github.com/stockade-go/stockade/internal/core/journal"
 )
 
 const (
