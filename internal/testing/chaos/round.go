@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -91,6 +92,7 @@ type round struct {
 
 	mu                                       sync.Mutex
 	amnesia, saleLosses, clockSteps, repeats history.Times
+	timeline                                 []string // of the faults
 }
 
 type worker struct {
@@ -235,11 +237,9 @@ func (r *round) strike(f fault, random *rand.Rand) {
 	if !f.strike(rand.New(rand.NewPCG(random.Uint64(), 0))) {
 		return
 	}
-	if r.verbose {
-		r.tb.Logf("%s %s, for %v", began.Format("15:04:05.000"), f.name, time.Since(began).Round(time.Millisecond))
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.timeline = append(r.timeline, fmt.Sprintf("%v %s", history.Since(began), f.name))
 	r.report.ByFault[f.name]++
 	switch span := history.Since(began); {
 	case f.amnesia:
@@ -295,6 +295,9 @@ func (r *round) finish() {
 	}
 	if r.verbose || !r.naive && sum(verdict.Counts) > before {
 		r.printLogs()
+		slices.Sort(r.timeline)
+		r.tb.Logf("faults:\n%s\nwrite-behind answers in doubt: %v", strings.Join(r.timeline, "\n"), losses)
+		r.tb.Logf("violations so far:\n%s", strings.Join(verdict.Examples, "\n"))
 		r.tb.Logf("answers: %v\nlongest outages: %v", told.Answers, r.recorder.outages)
 	}
 }

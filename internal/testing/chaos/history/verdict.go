@@ -37,7 +37,7 @@ type Violation struct {
 	WriteBehind bool
 }
 
-const examplesOfEachKind = 3
+const examplesOfEachKind = 10
 
 // Verdict counts violations. Its zero value is ready.
 type Verdict struct {
