@@ -1,6 +1,7 @@
 package sale_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -214,9 +215,11 @@ func (l *restoredLedger) Cursors(ctx context.Context, shards []journal.Shard) ([
 
 func TestABackupNeverMakesARetiredOrderNew(t *testing.T) {
 	t.Parallel()
+	lookUp := func(s *shop) error { return errOf(s.Lookup(ctx, s.name, "u", "1")) }
 	for name, call := range map[string]func(*shop) error{
-		"a lookup": func(s *shop) error { return errOf(s.Lookup(ctx, s.name, "u", "1")) },
-		"a replay": func(s *shop) error { return errOf(s.buy("u", "1", 1)) },
+		"a reader's lookup": lookUp,
+		"a seller's lookup": func(s *shop) error { return cmp.Or(errOf(s.buy("seller", "1", 1)), lookUp(s)) },
+		"a replay":          func(s *shop) error { return errOf(s.buy("u", "1", 1)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -226,9 +229,10 @@ func TestABackupNeverMakesARetiredOrderNew(t *testing.T) {
 			client := newClient(t, s.rdb, stockade.Config{Prefix: s.prefix, Timeout: time.Minute})
 			(*engine.Engine)(client).SetTestClock(s.now)
 			s.Sales = must(sale.New(client, sale.Config{Ledger: &restoredLedger{Store: s.ledger.Journal()}, Passive: true}))(t)
-			must(s.buy("other", "1", 1))(t)
 			is(t, call(s), sale.ErrHalted)
-			equal(t, len(must(s.ScanOrders(ctx, s.name, sale.Page{}))(t).Orders), 1)
+			for _, order := range must(s.ScanOrders(ctx, s.name, sale.Page{}))(t).Orders {
+				equal(t, order.Buyer, "seller")
+			}
 		})
 	}
 }

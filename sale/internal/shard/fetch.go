@@ -74,10 +74,14 @@ func (s *Shard) LookUp(ctx context.Context, key journal.OrderKey) (order *journa
 	if inRedis, exists := found[key]; exists {
 		order = &inRedis
 	} else if s.Sale.Durability == codec.Committed {
-		// A passive reader may be shown entries that nobody has committed, and none of those has retired.
 		seq := outcome.Seq
 		if !s.Sale.Participates() {
-			seq = 0
+			// A passive reader may be shown entries that nobody has committed. Orders retire only up to the mark.
+			described, err := s.Describe(ctx)
+			if err != nil {
+				return nil, 0, err
+			}
+			seq = described.Log.Mark.Seq
 		}
 		err = s.readRetired(ctx, seq, func() (err error) {
 			order, err = s.RecordedOrder(ctx, key)
