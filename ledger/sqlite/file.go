@@ -14,6 +14,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/ledger"
 )
 
@@ -104,11 +105,11 @@ func (f *file) checkInPlace() error {
 		found, err := os.Stat(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			return fmt.Errorf("the SQLite file %q was removed or moved while this process had it open", path)
+			return fmt.Errorf("%w: the SQLite file %q was removed or moved while this process had it open", journal.ErrDetached, path)
 		case err != nil:
 			return err
 		case !os.SameFile(held, found):
-			return fmt.Errorf("the SQLite file %q was replaced while this process had it open", path)
+			return fmt.Errorf("%w: the SQLite file %q was replaced while this process had it open", journal.ErrDetached, path)
 		}
 	}
 	return nil

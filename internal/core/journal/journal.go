@@ -26,6 +26,8 @@ var (
 	ErrNoSale = errors.New("the ledger has no such sale")
 	// ErrMoved means that a cursor is not where the caller last saw it. Nothing changed.
 	ErrMoved = errors.New("the ledger's cursor has moved")
+	// ErrDetached means that the database is no longer where it was opened. Unlike an outage, that does not pass.
+	ErrDetached = errors.New("the ledger is gone")
 )
 
 // Sale is what never changes about a sale.

@@ -1,6 +1,7 @@
 package faulttest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/internal/testing/redistest"
 	"github.com/stockade-go/stockade/internal/testing/sqltest"
 	"github.com/stockade-go/stockade/sale"
@@ -217,9 +219,12 @@ func TestRemovedSQLiteFileStopsTheSaleAndRedisCanStillBeExported(t *testing.T) {
 				return nil
 			})
 		}
-		if durability == sale.Committed { // A write-behind sale goes on up to its backlog, as in any outage.
-			wantCause(running.strangersOrder(t))
+		if durability == sale.WriteBehind { // Its orders do not ask the ledger, so it stops at the next heartbeat.
+			wantCause(wantRefusal(t, journal.ErrDetached, func() error {
+				return cmp.Or(running.strangersOrder(t), stockade.ErrUnavailable)
+			}))
 		}
+		wantCause(running.strangersOrder(t))
 		running.crash()
 
 		client, err := stockade.New(server.Client(), stockade.Config{})

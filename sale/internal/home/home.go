@@ -50,6 +50,8 @@ type Keeper struct {
 	script plain.Script
 
 	admitted atomic.Bool
+	// detached is set for good once the database is gone. A write-behind sale must then stop too, as nothing will catch up with it.
+	detached atomic.Pointer[error]
 
 	turn chan struct{} // a mutex that a context can give up on, for the rest
 	memory
@@ -82,6 +84,9 @@ func (k *Keeper) alone(ctx context.Context, work func(context.Context) error) er
 
 // Admit returns nil if this process may write to the sales that its Redis holds.
 func (k *Keeper) Admit(ctx context.Context) error {
+	if cause := k.detached.Load(); cause != nil {
+		return *cause
+	}
 	if k.admitted.Load() {
 		return nil
 	}
@@ -197,7 +202,10 @@ func (k *Keeper) readHome(ctx context.Context) (journal.Home, error) {
 	ctx, cancel := k.queryContext(ctx)
 	defer cancel()
 	home, err := k.store.Home(ctx, k.prefix())
-	return home, problem.Ledger(err)
+	if err = problem.Ledger(err); errors.Is(err, journal.ErrDetached) {
+		k.detached.Store(&err)
+	}
+	return home, err
 }
 
 func (k *Keeper) carryOut(ctx context.Context, v verdict, seen evidence) error {

@@ -271,10 +271,9 @@ func (r *Replica) fail(err error, began time.Time) {
 	}
 	r.trouble.Store(next)
 
-	needsAPerson := errors.Is(err, problem.ErrHalted) || errors.Is(err, problem.ErrWrongLedger) || errors.Is(err, problem.ErrWrongRedis)
 	// A ticket that came after the sale was found deleted may be for an entry that is committed, so it gets a step of its own.
 	isGone := errors.Is(err, problem.ErrGone)
-	givesUp := isGone || needsAPerson || now.Sub(next.since) > r.timeout
+	givesUp := isGone || needsAPerson(err) || now.Sub(next.since) > r.timeout
 	if givesUp && !isGone {
 		r.Abandon(next.err)
 	}
@@ -287,6 +286,12 @@ func (r *Replica) fail(err error, began time.Time) {
 		clear(r.offered)
 	}
 	r.pauseUntil = now.Add(time.Millisecond << min(next.failures, 7))
+}
+
+// needsAPerson reports whether trying again is no use until an operator has acted.
+func needsAPerson(err error) bool {
+	causes := []error{problem.ErrHalted, problem.ErrWrongLedger, problem.ErrWrongRedis, journal.ErrDetached}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 // Leave publishes what this process has committed and hands the lead to the others. No step does anything after it.
