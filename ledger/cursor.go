@@ -76,10 +76,10 @@ func (s *store) Cursors(ctx context.Context, shards []journal.Shard) ([]journal.
 	return cursors, nil
 }
 
-func (s *store) Fence(ctx context.Context, shard journal.Shard, epoch int64, home string, lease time.Duration) (journal.Cursor, error) {
+func (s *store) Fence(ctx context.Context, shard journal.Shard, epoch, maxSeq int64, home string, lease time.Duration) (journal.Cursor, error) {
 	var fenced journal.Cursor
 	err := s.writeShard(ctx, shard, func(tx *sql.Tx, cursor backend.Cursor) error {
-		if cursor.Epoch != epoch || cursor.Leased || cursor.Deleted {
+		if cursor.Epoch != epoch || cursor.Seq > maxSeq || cursor.Leased || cursor.Deleted {
 			return journal.ErrMoved
 		}
 		sale, _, err := s.findByID(ctx, tx, shard.Sale)

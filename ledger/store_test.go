@@ -3,6 +3,7 @@ package ledger_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -57,7 +58,7 @@ func TestSales(t *testing.T) {
 		wantError(t, err, journal.ErrNoSale)
 		equal(t, f.cursor().Deleted, true)
 		equal(t, len(f.allOrders(9)), 1)
-		_, err = f.Fence(ctx, f.shard, 0, "", time.Hour)
+		_, err = f.Fence(ctx, f.shard, 0, math.MaxInt64, "", time.Hour)
 		wantError(t, err, journal.ErrMoved)
 
 		second, err := f.Create(ctx, newSale("618", 1))
@@ -198,13 +199,13 @@ func TestCommitsOfManyShardsDoNotDeadlock(t *testing.T) {
 func TestLeases(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		ctx := t.Context()
-		_, err := f.Fence(ctx, f.shard, 1, "", time.Hour)
+		_, err := f.Fence(ctx, f.shard, 1, math.MaxInt64, "", time.Hour)
 		wantError(t, err, journal.ErrMoved)
-		fenced, err := f.Fence(ctx, f.shard, 0, "", time.Hour)
+		fenced, err := f.Fence(ctx, f.shard, 0, math.MaxInt64, "", time.Hour)
 		check(t, err)
 		equal(t, fenced, journal.Cursor{Exists: true, Format: 2, Epoch: 1, Leased: true})
 		equal(t, f.cursor(), fenced)
-		_, err = f.Fence(ctx, f.shard, 1, "", time.Hour)
+		_, err = f.Fence(ctx, f.shard, 1, math.MaxInt64, "", time.Hour)
 		wantError(t, err, journal.ErrMoved)
 		wantError(t, f.Renew(ctx, f.shard, 0, 0), journal.ErrMoved)
 
@@ -212,7 +213,7 @@ func TestLeases(t *testing.T) {
 		check(t, f.Renew(ctx, f.shard, 1, 0))
 		equal(t, f.cursor(), journal.Cursor{Exists: true, Format: 2, Epoch: 1})
 
-		_, err = f.Fence(ctx, f.shard, 1, "", 20*time.Millisecond)
+		_, err = f.Fence(ctx, f.shard, 1, math.MaxInt64, "", 20*time.Millisecond)
 		check(t, err)
 		for start := time.Now(); f.cursor().Leased; time.Sleep(5 * time.Millisecond) {
 			if time.Since(start) > 15*time.Second {
@@ -227,7 +228,7 @@ func TestAFenceWaitsForTheCommitInProgress(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		commit := f.holdCursor("seq = 1")
 		time.AfterFunc(100*time.Millisecond, func() { _ = commit.Commit() }) // room for a wrong fence to overtake
-		equal(t, value(f.Fence(t.Context(), f.shard, 0, "", time.Hour))(t).Seq, 1)
+		equal(t, value(f.Fence(t.Context(), f.shard, 0, math.MaxInt64, "", time.Hour))(t).Seq, 1)
 	})
 }
 
@@ -261,10 +262,10 @@ func TestHomes(t *testing.T) {
 		check(t, f.ClaimHome(ctx, "stockade", home(), journal.Home{ID: "next"}))
 
 		for _, wrong := range []string{"", first.ID} {
-			_, err := f.Fence(ctx, f.shard, 0, wrong, time.Hour)
+			_, err := f.Fence(ctx, f.shard, 0, math.MaxInt64, wrong, time.Hour)
 			wantError(t, err, journal.ErrMoved)
 		}
-		equal(t, value(f.Fence(ctx, f.shard, 0, "next", time.Hour))(t).Epoch, 1)
+		equal(t, value(f.Fence(ctx, f.shard, 0, math.MaxInt64, "next", time.Hour))(t).Epoch, 1)
 	})
 }
 

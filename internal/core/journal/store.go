@@ -45,9 +45,9 @@ type Log interface {
 	Commit(ctx context.Context, commits []Commit) ([]Committed, error)
 
 	// Fence raises the epoch by one and takes the lease. It returns ErrMoved if the
-	// epoch is not the given one, the cursor is Leased or Deleted, or home is not the
-	// ID of the Home of the sale's prefix. No commit of the old epoch can end after it.
-	Fence(ctx context.Context, shard Shard, epoch int64, home string, lease time.Duration) (Cursor, error)
+	// epoch is not the given one, the cursor is past maxSeq, Leased or Deleted, or home is not
+	// the ID of the Home of the sale's prefix. No commit of the old epoch can end after it.
+	Fence(ctx context.Context, shard Shard, epoch, maxSeq int64, home string, lease time.Duration) (Cursor, error)
 	// Renew sets the lease of an epoch from now, or returns ErrMoved. Zero releases it.
 	Renew(ctx context.Context, shard Shard, epoch int64, lease time.Duration) error
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -114,6 +115,66 @@ func TestTwoPrimariesBothTakeWrites(t *testing.T) {
 		awaitOrders(staying, moving)
 		r.finish()
 	})
+}
+
+func TestSlowProcessThatSawAnOldPrimaryDoesNotFenceAWriteBehindSale(t *testing.T) {
+	t.Parallel()
+	primary, old := redistest.Start(t), redistest.Start(t)
+	r := newRig(t, primary.URL(), sqltest.NewPostgres(t), sale.Spec{Durability: sale.WriteBehind})
+	healthy := r.to.start(t, nil)
+	sellAndCopy := func(total int64) {
+		r.sellThrough(healthy.order, 10)
+		r.awaitCount("SELECT COUNT(*) FROM stockade_orders", total)
+	}
+	sellAndCopy(10)
+	old.Fork(primary)
+	sellAndCopy(20)
+
+	var fences atomic.Int64
+	traps := &Traps{always: func(at Point) {
+		if at == afterFence {
+			fences.Add(1)
+		}
+	}}
+	must(t, traps.Arm(beforeFence, nil))
+	endpoint, before := redistest.StartProxy(t, old.Addr), r.epochs()
+	slow := r.to.withRedis(endpoint.URL()).start(t, traps)
+	go func() { _, _ = slow.Audit(r.ctx, saleName, sale.AuditOptions{}) }()
+	must(t, traps.Await("", nil))
+	endpoint.Retarget(primary.Addr)
+	sellAndCopy(30)
+
+	must(t, traps.Release("", nil))
+	eventually(t, func() error {
+		if fences.Load() == 0 {
+			return errors.New("the fence has not been tried")
+		}
+		return nil
+	})
+	r.wantEpochs(before)
+	r.finish()
+}
+
+func TestWriteBehindSaleDoesNotSellFromARedisThatIsKnownToBeStale(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	r := newRig(t, server.URL(), sqltest.NewPostgres(t), sale.Spec{Durability: sale.WriteBehind})
+	r.replaceOperator()
+	seller, database := r.sellerBehindProxy()
+	must(t, server.Client().Save(t.Context()).Err())
+	// The second order's commit shows that the seller has heard of the first one's.
+	for sold := range int64(2) {
+		r.sellThrough(seller.order, 1)
+		r.awaitCount("SELECT COUNT(*) FROM stockade_orders", sold+1)
+	}
+	database.Cut()
+	server.Restart()
+	if answer := r.ask(seller.order, r.newBuyer(), 1); answer.Code != unavailable && answer.Code != unknown {
+		t.Errorf("an order got %+v", answer)
+	}
+	database.Heal()
+	awaitOrders(r.crowd(seller))
+	r.finish()
 }
 
 func TestApplyingAgainAfterALossKeepsTheStock(t *testing.T) {

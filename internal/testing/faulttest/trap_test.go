@@ -23,6 +23,8 @@ const (
 	afterCommit  Point = "after a commit"
 	commitReply  Point = "a commit's reply, which is then lost"
 	inHook       Point = "inside a hook's transaction, after its writes"
+	beforeFence  Point = "having found that Redis lacks the cursor, before the fence"
+	afterFence   Point = "after a fence was set or refused"
 	inRebuild    Point = "between two pages of a rebuild"
 	beforeDelete Point = "with the sale frozen, before it is marked as deleted"
 )
@@ -118,6 +120,14 @@ func (l trappedLedger) Commit(ctx context.Context, commits []journal.Commit) ([]
 		}
 	}
 	return results, err
+}
+
+func (l trappedLedger) Fence(ctx context.Context, shard journal.Shard, epoch, maxSeq int64, home string, lease time.Duration) (journal.Cursor, error) {
+	if l.traps.pass(beforeFence) {
+		ctx = context.WithoutCancel(ctx) // A process that is paused has not started its timeout either.
+	}
+	defer l.traps.pass(afterFence)
+	return l.store.Fence(ctx, shard, epoch, maxSeq, home, lease)
 }
 
 func (l trappedLedger) Orders(ctx context.Context, shard journal.Shard, query journal.OrderQuery) ([]journal.Order, int64, error) {

@@ -74,11 +74,11 @@ func (l mortalLedger) Upgrade(ctx context.Context, shard journal.Shard, items []
 	return l.Store.Upgrade(ctx, shard, items, records, last)
 }
 
-func (l mortalLedger) Fence(ctx context.Context, shard journal.Shard, epoch int64, home string, lease time.Duration) (journal.Cursor, error) {
+func (l mortalLedger) Fence(ctx context.Context, shard journal.Shard, epoch, maxSeq int64, home string, lease time.Duration) (journal.Cursor, error) {
 	if err := l.life.step(); err != nil {
 		return journal.Cursor{}, err
 	}
-	return l.Store.Fence(ctx, shard, epoch, home, lease)
+	return l.Store.Fence(ctx, shard, epoch, maxSeq, home, lease)
 }
 
 func (l mortalLedger) Renew(ctx context.Context, shard journal.Shard, epoch int64, lease time.Duration) error {

@@ -33,7 +33,7 @@ func (r *Replica) repair(ctx context.Context) error {
 	}
 
 	began := r.host.Now()
-	fenced, err := r.ledger.Fence(ctx, cursor.Epoch)
+	fenced, err := r.ledger.Fence(ctx, cursor)
 	if errors.Is(err, journal.ErrMoved) {
 		r.pause()
 		return nil

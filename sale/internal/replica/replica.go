@@ -49,8 +49,8 @@ type Ledger interface {
 	// Commit returns ErrUnfit if the entries can never be committed.
 	Commit(ctx context.Context, epoch int64, from journal.Position, entries []journal.Entry) (journal.Committed, error)
 	EntryIDs(ctx context.Context, seqs []int64) (map[int64]string, error)
-	// Fence also refuses if this Redis is not the one that the sale lives in.
-	Fence(ctx context.Context, epoch int64) (journal.Cursor, error)
+	// Fence takes the cursor that Redis was found to lack. It also refuses if this Redis is not the one that the sale lives in.
+	Fence(ctx context.Context, lacked journal.Cursor) (journal.Cursor, error)
 }
 
 // Host is the process that runs the replica.

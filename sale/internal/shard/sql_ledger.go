@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -163,7 +164,7 @@ func (l *sqlLedger) EntryIDs(ctx context.Context, seqs []int64) (map[int64]strin
 	return ids, problem.Ledger(err)
 }
 
-func (l *sqlLedger) Fence(ctx context.Context, epoch int64) (journal.Cursor, error) {
+func (l *sqlLedger) Fence(ctx context.Context, lacked journal.Cursor) (journal.Cursor, error) {
 	home, err := l.pool.Home.Reside(ctx)
 	if err == nil {
 		err = l.upgradeTables(ctx)
@@ -171,9 +172,15 @@ func (l *sqlLedger) Fence(ctx context.Context, epoch int64) (journal.Cursor, err
 	if err != nil {
 		return journal.Cursor{}, err
 	}
+	// If the cursor has moved since, some Redis is whole, and this process may only have been slow. Fencing
+	// that Redis costs a committed sale nothing, but a write-behind sale the orders that still wait there.
+	maxSeq := int64(math.MaxInt64)
+	if l.Sale.Durability == codec.WriteBehind {
+		maxSeq = lacked.Seq
+	}
 	ctx, cancel := l.pool.QueryContext(ctx)
 	defer cancel()
-	cursor, err := l.pool.Store.Fence(ctx, l.InLedger(), epoch, home, leaseTime)
+	cursor, err := l.pool.Store.Fence(ctx, l.InLedger(), lacked.Epoch, maxSeq, home, leaseTime)
 	if errors.Is(err, journal.ErrMoved) {
 		return cursor, err
 	}

@@ -113,8 +113,8 @@ function log.current_status()
   return log.status
 end
 
--- Returns the status unless the shard is open. Otherwise it moves the mark to the
--- caller's cursor, which spares a lone caller a call of its own for that.
+-- Returns the status unless the shard is open, or 'diverged' if it lacks what the caller knows to be
+-- committed. Otherwise it moves the mark to the caller's cursor, which spares a lone caller a call for that.
 function log.admit(caller)
   if log.status ~= 'open' and log.current_status() ~= 'open' then
     return log.status
@@ -122,6 +122,8 @@ function log.admit(caller)
     local verdict, committed = log.compare(caller)
     if verdict == 'follows' then
       log.move_mark(committed)
+    elseif verdict == 'diverged' then
+      return verdict
     end
   end
 end

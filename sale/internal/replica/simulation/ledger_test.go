@@ -124,7 +124,8 @@ func (l sqlLedger) EntryIDs(_ context.Context, seqs []int64) (map[int64]string, 
 	})
 }
 
-func (l sqlLedger) Fence(_ context.Context, epoch int64) (fenced journal.Cursor, err error) {
+func (l sqlLedger) Fence(_ context.Context, lacked journal.Cursor) (fenced journal.Cursor, err error) {
+	epoch := lacked.Epoch
 	err = l.changeSQL(func() {
 		if now := l.cursor(); now.Exists && now.Epoch == epoch && !now.Leased && !now.Deleted {
 			l.sql.Epoch, l.sql.leasedUntil = epoch+1, l.now+leaseTime
