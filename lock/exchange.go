@@ -1,7 +1,6 @@
 package lock
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -71,7 +70,7 @@ func partition(reqs []*request, indexes []int, parts [][]int) [][]int {
 	return parts
 }
 
-func encodeRequests(cmd *engine.Command, reqs []*request, queueMS string) {
+func encodeRequests(cmd *engine.Command, reqs []*request, queueMS string, policyHidden bool) {
 	sentAt, room, checks := now(), 96, false
 	for _, req := range reqs {
 		req.sentAt, req.resent = sentAt, cmd.Resent
@@ -89,6 +88,9 @@ func encodeRequests(cmd *engine.Command, reqs []*request, queueMS string) {
 		array, actions = appendPart(array, reqs, part, queueMS), append(actions, actionLetters[first.action])
 	}
 	array = strconv.AppendBool(appendElement(array, string(actions)), checks)
+	if checks && !policyHidden {
+		array = append(array, ",true"...)
+	}
 	cmd.Bytes(append(array, ']'))
 }
 
@@ -142,8 +144,9 @@ func decodeAnswers(reply any, reqs []*request, answers []answer) error {
 		return engine.BadReply(reply)
 	}
 	var evictable error
-	if unusual != nil && unusual[1] != "" {
-		evictable = fmt.Errorf("%w: its maxmemory-policy is %v; set it to noeviction or a volatile-* policy", ErrEvictable, unusual[1])
+	if unusual != nil {
+		policy, _ := unusual[1].(string)
+		evictable = policyRefusal(policy)
 	}
 
 	first := reqs[0]

@@ -33,6 +33,7 @@ type scripts struct {
 	// Each is a queue of its own for exchange.lua.
 	shared, releases, renewals *engine.Batcher[*request, answer]
 	acquires                   atomic.Int64 // in progress
+	eviction                   *evictionGuard
 
 	sweep *engine.Batcher[*shard, bool]
 	show  *engine.Batcher[query, State]
@@ -41,14 +42,16 @@ type scripts struct {
 
 func newScripts(e *engine.Engine, config Config) *scripts {
 	queueMS := strconv.FormatInt(config.WaiterTimeout.Milliseconds(), 10)
+	eviction := &evictionGuard{engine: e}
 	queue := func(name string) *engine.Batcher[*request, answer] {
 		return engine.NewBatcher(e, engine.Op[*request, answer]{
 			Name: name, Capacity: batchCapacity, Decode: decodeAnswers,
-			Encode: func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, reqs, queueMS) },
+			Encode: func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, reqs, queueMS, eviction.needed.Load()) },
 		})
 	}
 	return &scripts{
-		shared: queue("lock.exchange"), releases: queue("lock.exchange"), renewals: queue("lock.renew"),
+		eviction: eviction,
+		shared:   queue("lock.exchange"), releases: queue("lock.exchange"), renewals: queue("lock.renew"),
 		sweep: engine.NewBatcher(e, engine.Op[*shard, bool]{
 			Name: "lock.sweep", Capacity: batchCapacity,
 			Encode: func(cmd *engine.Command, shards []*shard) {
@@ -72,6 +75,16 @@ const crowd = 64
 func (s *scripts) acquire(ctx context.Context, call engine.Call, req *request) (answer, error) {
 	s.acquires.Add(1)
 	defer s.acquires.Add(-1)
+	if !s.eviction.needed.Load() {
+		a, err := s.shared.Do(ctx, call, req)
+		if !errors.Is(a.refusal, errPolicyHidden) {
+			return a, err
+		}
+		s.eviction.needed.Store(true)
+	}
+	if err := s.eviction.check(ctx, req.shard); err != nil {
+		return answer{}, err
+	}
 	return s.shared.Do(ctx, call, req)
 }
 

@@ -93,6 +93,30 @@ func (s *Script) explainUnwrapped(ctx context.Context, failure *engine.ScriptErr
 	return engine.Unknown(fmt.Errorf("%s: %w", s.file, failure))
 }
 
+// managedArguments is the most that ElastiCache Serverless takes in one command.
+const managedArguments = 3999
+
+var tooManyArguments = regexp.MustCompile(`(?i)^ERR .*(argument|multibulk)`)
+
+// blameWidth explains the failure of a call that is too wide for some servers. Most take it, so it is always sent.
+func (s *Script) blameWidth(err error, req *request) error {
+	const ownArguments = 4 // EVALSHA, the script, the number of keys, and perhaps a deadline
+	values := len(req.keys) + len(req.args)
+	if values+ownArguments <= managedArguments {
+		return err
+	}
+	advice := fmt.Sprintf("the call has %d keys and arguments, and some managed servers take only %d; "+
+		"split it, or pass its list as one argument that the header declares as json", values, managedArguments-ownArguments)
+	reply, answered := errors.AsType[*engine.ScriptError](err)
+	switch {
+	case answered && tooManyArguments.MatchString(reply.Message):
+		return engine.Invalidf("%s: %s (%s)", s.file, advice, reply.Message)
+	case errors.Is(err, engine.ErrOutcomeUnknown): // A proxy may just close the connection.
+		return fmt.Errorf("%w (%s)", err, advice)
+	}
+	return err
+}
+
 func outageKind(message string) error {
 	if strings.HasPrefix(strings.TrimPrefix(message, "-"), "OOM") {
 		return engine.ErrOutOfMemory

@@ -83,6 +83,7 @@ func (s *Script) send(ctx context.Context, wrapped *lua.Script, keys []string, a
 		if crossed := s.checkSlots(keys); crossed != nil && redis.HasErrorPrefix(err, "CROSSSLOT") {
 			return nil, crossed
 		}
+		return nil, s.blameWidth(err, &req)
 	}
 	return value, err
 }

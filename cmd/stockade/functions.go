@@ -34,7 +34,7 @@ type functionsLoadCmd struct {
 }
 
 var errNoFunctions = engine.NewError(engine.ErrRefused, "functions_unsupported",
-	"this server has no Functions, which need Redis 7 or Valkey. Upgrade it, or call stockade serve over HTTP, which works on Redis 6.2")
+	"this server has no Functions: they need Redis 7 or Valkey, and some managed services leave them out. Only FCALL callers need them; call stockade serve over HTTP instead")
 
 func (c *functionsLoadCmd) Run(ctx context.Context, a *app) error {
 	library, err := c.library()

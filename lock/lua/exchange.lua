@@ -4,9 +4,9 @@
 -- KEYS   each part's shard
 -- ARGV   one JSON array, which Redis reads faster than a long ARGV: the args of each
 --        part; their actions, as a for acquire.lua, n for renew.lua or r for
---        release.lua; and whether to check the server and sweep too
+--        release.lua; whether to sweep too; and whether to check the server
 -- Reply  now_us if every request had the usual answer. Otherwise {now_us, the
---        maxmemory-policy if that refused the acquires, each part's lines as in batch.lua}
+--        answer of eviction.lua if that refused the acquires, each part's lines as in batch.lua}
 --
 -- Acquires come first: a full Redis lets a script write once it has deleted, and a
 -- node that is handing over the slot cannot make a key again once it has vanished.
@@ -23,7 +23,7 @@ end
 
 return function(keys, args, now_us)
   local parts, count = cjson.decode(args[1]), #keys
-  local actions, checks = parts[count + 1], parts[count + 2]
+  local actions, sweeps, checks = parts[count + 1], parts[count + 2], parts[count + 3]
   local policy = checks and require('lock.eviction')()
   local is_usual = not policy
   for i = 1, count do
@@ -32,7 +32,7 @@ return function(keys, args, now_us)
     parts[i] = not is_refused and run_part(action, keys[i], parts[i], now_us) or ''
     is_usual = is_usual and parts[i] == ''
   end
-  if checks then
+  if sweeps then
     for i = 1, count do
       require('lock.sweep')({ keys[i] }, args, now_us)
     end

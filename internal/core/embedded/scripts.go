@@ -54,6 +54,11 @@ func (s *scripts) intercept(client *server.Peer, command string, args ...string)
 		s.atomically(client, func(out *server.Peer, session any) { s.eval(out, session, command, args) })
 	case "SCRIPT":
 		s.atomically(client, func(out *server.Peer, _ any) { s.manage(out, args) })
+	case "INFO":
+		if len(args) != 1 || !strings.EqualFold(args[0], "memory") {
+			return false
+		}
+		client.WriteBulk("# Memory\r\nmaxmemory:0\r\nmaxmemory_policy:noeviction\r\n") // which locks ask about
 	default:
 		return false
 	}

@@ -73,6 +73,11 @@ func (b *Batcher[Req, Res]) try(ctx context.Context, call *Call, next *attempt, 
 		}
 	}
 
+	if call.Replicate {
+		if err := target.waitRefusal(); err != nil {
+			return result, &failure{cause: err}
+		}
+	}
 	if call.Effect != ReadOnly && !b.engine.hasWritten.Load() {
 		b.engine.hasWritten.Store(true)
 	}

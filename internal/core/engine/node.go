@@ -26,6 +26,7 @@ type node struct {
 	clockOffsetUS atomic.Int64
 
 	residents sync.Map // *lua.Script to *residence
+	wait      atomic.Pointer[waitVerdict]
 
 	mu           sync.Mutex
 	replicas     replicaSet

@@ -55,7 +55,14 @@ func (b *Batcher[Req, Res]) send(flight []*batch[Req, Res]) (outage *failure) {
 			break
 		}
 	}
-	if err != nil {
+	if replicas > 0 {
+		err = e.checkWait(target)
+	}
+	if errors.Is(err, errWaitDeclined) {
+		// The next attempts of those that need replicas end in Batcher.try, and the others go on.
+		finishAll(flight, &failure{cause: err, remedy: retryLater})
+		return nil
+	} else if err != nil {
 		return finishAll(flight, e.react(target, classify(err, false, nil), flight[0].created))
 	}
 
@@ -166,6 +173,9 @@ func (e *Engine) roundTrip(target *node, commands []redis.Cmder, replicas int) e
 	wait := pipe.Do(e.life, "wait", replicas, e.replicaTimeout().Milliseconds())
 	_, _ = pipe.Exec(ctx)
 	confirmed, err := wait.Int()
+	if Declined(err) {
+		target.wait.Store(nil) // It has been taken away since checkWait.
+	}
 	if err != nil {
 		return fmt.Errorf("waiting for replicas: %w", e.nameConnectTimeout(err))
 	}

@@ -58,7 +58,7 @@ func (l *link) forwardRequests(ctx context.Context) {
 			}
 			l.struck <- strike{fault, request}
 		}
-		if _, err := l.server.Write(request); err != nil || fault != nil && fault.kind == dropReply {
+		if _, err := l.server.Write(l.proxy.rewrite(request)); err != nil || fault != nil && fault.kind == dropReply {
 			return
 		}
 	}

@@ -14,7 +14,8 @@ import (
 type Proxy struct {
 	Addr string // host:port
 
-	tb TB
+	tb      TB
+	rewrite func(request []byte) []byte
 
 	requestDelay, replyDelay atomic.Int64
 
@@ -29,9 +30,14 @@ type Proxy struct {
 // StartProxy starts a proxy in front of the host:port in target.
 func StartProxy(tb TB, target string) *Proxy {
 	tb.Helper()
+	return startProxy(tb, target, func(request []byte) []byte { return request })
+}
+
+func startProxy(tb TB, target string, rewrite func(request []byte) []byte) *Proxy {
+	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(tb, err)
-	p := &Proxy{Addr: listener.Addr().String(), tb: tb, target: target, flowing: make(chan struct{})}
+	p := &Proxy{Addr: listener.Addr().String(), tb: tb, rewrite: rewrite, target: target, flowing: make(chan struct{})}
 	p.Heal()
 	tb.Cleanup(func() {
 		_ = listener.Close()

@@ -44,7 +44,7 @@ return function(keys, args, now_us)
   -- A server that has always been able to evict has no shards, and is always refused.
   local checks = now_us % CHECK_ONE_IN == 0 or redis.call('EXISTS', keys[1]) == 0
   local policy = checks and require('lock.eviction')()
-  if policy then
+  if policy and policy ~= 'hidden' then -- `functions load` and the doctor warn of that
     return { 'unavailable', 'Redis could evict a held lock: its maxmemory-policy is ' .. policy }
   end
   local letter = terms.queue_ms > 0 and 'q' or 't'
