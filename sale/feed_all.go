@@ -98,7 +98,7 @@ func (r *runReader) readRun(ctx context.Context, run journal.Run) error {
 	if run.Number != r.at.Run || r.at.Seq < run.After {
 		r.at.Run, r.at.Token, r.at.Place = run.Number, run.Token, journal.Place{Seq: run.After}
 	}
-	if run.Sale.Prefix != r.pool.Engine.Config().Prefix {
+	if run.Sale.Prefix != r.pool.Engine.Config().Prefix || run.Sale.IsRehearsal() {
 		r.at.Place = journal.Place{Seq: run.Last}
 		r.page.passOver()
 	}

@@ -25,6 +25,13 @@ type HookHealth struct {
 	Failure, Event string
 }
 
+func eventsForHooks(sale journal.Sale, shard int, entry journal.Entry) ([]Event, error) {
+	if sale.IsRehearsal() {
+		return nil, nil
+	}
+	return eventsOf(sale, shard, entry)
+}
+
 func (s *Sales) hookHealth(ctx context.Context, v *shard.Sale) (hooks []HookHealth, err error) {
 	cursors, err := s.store.HookCursors(ctx, v.ID)
 	if err != nil {

@@ -76,7 +76,7 @@ func New(client *stockade.Client, config Config) (*Sales, error) {
 	s.commits = commitWatcher{pool: s.pool, store: s.store, signals: map[int64]chan struct{}{}}
 	s.numbering.turn = make(chan struct{}, 1)
 	if s.store != nil && len(s.store.OwnHooks()) > 0 {
-		s.hooks = hooks.New(s.pool, s.store, hooks.Source[Event]{Events: eventsOf, ID: func(event Event) string { return event.ID }})
+		s.hooks = hooks.New(s.pool, s.store, hooks.Source[Event]{Events: eventsForHooks, ID: func(event Event) string { return event.ID }})
 		if s.pool.Hooks = s.hooks; !config.Passive {
 			s.pool.Go(s.hooks.Poll)
 		}

@@ -36,6 +36,7 @@ type commands struct {
 	Script    scriptCmd    `cmd:"" help:"Run, check and manage your own Lua scripts."`
 	Functions functionsCmd `cmd:"" help:"Install Redis Functions for other languages."`
 	Doctor    doctorCmd    `cmd:"" help:"Check that Redis and the ledger are ready for a sale."`
+	Rehearse  rehearseCmd  `cmd:"" help:"Load a deployed server with a shop's traffic, on a sale of its own."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
