@@ -114,20 +114,13 @@ var errAbsent = engine.Unavailable(errors.New("the ledger is nil or was never op
 // isAbsent is true of what a failed Open returns, and of the zero value.
 func (l *Ledger) isAbsent() bool { return l == nil || l.store == nil }
 
-// Ping returns nil if the database answers, takes writes and holds this ledger,
+// Ping returns nil if the database answers, is a primary and holds this ledger,
 // and otherwise an error that matches stockade.ErrUnavailable.
 func (l *Ledger) Ping(ctx context.Context) error {
 	if l.isAbsent() {
 		return errAbsent
 	}
-	id, err := l.store.readID(ctx, l.store.readers)
-	if err == nil && id != l.store.id {
-		err = errors.New("the database now holds another ledger")
-	}
-	if err != nil {
-		return engine.Unavailable(fmt.Errorf("reach the ledger: %w", withContext(ctx, err)))
-	}
-	return nil
+	return publicError(ctx, "reach the ledger", l.store.Ping(ctx))
 }
 
 // Backup copies a SQLite ledger, as of one moment, to a file that must not exist yet.

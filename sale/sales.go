@@ -54,6 +54,7 @@ type Sales struct {
 
 	commits   commitWatcher
 	numbering numbering
+	probes    probes
 
 	onOrder     func(sale, outcome string)
 	lastRefusal atomic.Pointer[parsedRefusal]

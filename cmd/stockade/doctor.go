@@ -12,6 +12,7 @@ import (
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/server/doctor"
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -34,6 +35,7 @@ func (c *doctorCmd) Run(ctx context.Context, a *app) error {
 
 	var ofLedger []doctor.Finding
 	l, err := a.existingLedger(ctx, reading)
+	ledgerErr := err
 	switch {
 	case errors.Is(err, ledger.ErrNeedsMigration):
 		ofLedger = append(ofLedger, doctor.Finding{
@@ -43,7 +45,7 @@ func (c *doctorCmd) Run(ctx context.Context, a *app) error {
 	case errors.Is(err, stockade.ErrInvalid):
 		return err
 	case err != nil:
-		ofLedger = append(ofLedger, doctor.LedgerDown(err))
+		ofLedger = append(ofLedger, doctor.LedgerDown(err.Error()))
 	case l == nil:
 		ofLedger = append(ofLedger, doctor.Finding{
 			Level: doctor.Note, Check: "ledger", Summary: "not checked: there is no " + defaultDB + " here",
@@ -54,7 +56,10 @@ func (c *doctorCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	report := doctor.NewReport(append(doctor.Check(ctx, client, l, sales).Findings, ofLedger...))
+	report := doctor.Check(ctx, client, l, sales).With(ofLedger...)
+	if errors.Is(ledgerErr, stockade.ErrUnavailable) && !errors.Is(ledgerErr, ledger.ErrNeedsMigration) && report.Status.Cause != health.RedisDown {
+		report.Status = *health.JudgeStores(sale.Stores{Ledger: &sale.StoreHealth{Err: ledgerErr}}).Ledger
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -99,5 +104,6 @@ func printReport(w io.Writer, report doctor.Report) {
 	if !report.Ready {
 		verdict = "Not ready for a sale"
 	}
-	fmt.Fprintf(w, "\n%s: %s, %s.\n", verdict, plural(counts[doctor.Danger], "danger"), plural(counts[doctor.Warning], "warning"))
+	fmt.Fprintf(w, "\nHealth: %s\n", terminalText(report.Status.String()))
+	fmt.Fprintf(w, "%s: %s, %s.\n", verdict, plural(counts[doctor.Danger], "danger"), plural(counts[doctor.Warning], "warning"))
 }

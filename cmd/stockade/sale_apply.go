@@ -11,6 +11,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/cli/salefile"
 	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/internal/server/wire"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/ledger/sqlite"
@@ -47,7 +48,10 @@ func (c *saleApplyCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.print(wire.SaleOf(applied), func(w io.Writer) { printSale(w, applied, nil) })
+	return a.print(wire.SaleOf(applied), func(w io.Writer) {
+		standing, _ := health.ReadSale(ctx, sales, applied.Name) // The sale is applied, whatever this finds.
+		printSale(w, applied, health.Sale{Phase: standing.Phase})
+	})
 }
 
 func (c *saleApplyCmd) read() (sale.Spec, error) {

@@ -1,48 +1,52 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stockade-go/stockade/internal/server/wire"
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/sale"
 )
 
 type saleListCmd struct{}
 
-// listedSale is a sale, or why it cannot be read. One that is halted must not hide the others.
-type listedSale struct {
-	name    string
-	current sale.Sale
-	err     error
-}
-
 func (*saleListCmd) Run(ctx context.Context, a *app) error {
-	listed, err := listSales(ctx, a)
+	sales, err := a.allSales(ctx, reading)
 	if err != nil {
 		return err
 	}
-	readable := []wire.Sale{}
+	survey, err := health.ReadAll(ctx, sales)
+	if err := cmp.Or(err, survey.Err); err != nil {
+		return err
+	}
+	if a.JSON {
+		readOverviews(ctx, sales, survey.Sales)
+	}
+	readable := []judgedSale{}
 	var failures []error
-	table := newStreamTable("SALE", "STATE", "DURABILITY", "ITEMS", "STOCK", "AVAILABLE", "HELD", "SOLD")
-	for _, l := range listed {
-		if l.err != nil {
-			failures = append(failures, fmt.Errorf("sale %q: %w", l.name, l.err))
-			table.add(l.name, "unavailable")
+	table := newStreamTable("SALE", "STATE", "DURABILITY", "ITEMS", "STOCK", "AVAILABLE", "HELD", "SOLD", "HEALTH")
+	for _, s := range survey.Sales {
+		standing := string(s.Status.State)
+		if s.Status.Cause != "" {
+			standing += " (" + string(s.Status.Cause) + ")"
+		}
+		if s.Stale { // One that is halted must not hide the others.
+			failures = append(failures, whyUnread(s))
+			table.add(s.Name, phaseText(s.Phase), string(s.Durability()), "", "", "", "", "", standing)
 			continue
 		}
-		readable = append(readable, wire.SaleOf(l.current))
-		total := l.current.Totals
-		table.add(l.name, saleState(l.current), string(l.current.Durability),
-			numberCell(total.Items), numberCell(total.Stock), numberCell(total.Available), numberCell(total.Held), numberCell(total.Sold))
+		readable = append(readable, judged(*s.Sale, s))
+		total := s.Sale.Totals
+		table.add(s.Name, phaseText(s.Phase), string(s.Durability()),
+			numberCell(total.Items), numberCell(total.Stock), numberCell(total.Available), numberCell(total.Held), numberCell(total.Sold), standing)
 	}
 	err = a.print(readable, func(w io.Writer) {
-		if len(listed) == 0 {
+		if len(survey.Sales) == 0 {
 			fmt.Fprintln(w, "No sales. Make one with: stockade sale apply FILE")
 		} else {
 			table.flush(w)
@@ -54,31 +58,18 @@ func (*saleListCmd) Run(ctx context.Context, a *app) error {
 	return errors.Join(append(failures, err)...)
 }
 
-func listSales(ctx context.Context, a *app) ([]listedSale, error) {
-	sales, err := a.allSales(ctx, reading)
-	if err != nil {
-		return nil, err
-	}
-	read := sales.Summary
-	if a.JSON {
-		read = func(ctx context.Context, name string) (sale.Sale, error) { return overview(ctx, sales, name) }
-	}
-	names, err := sales.List(ctx)
-	if err != nil {
-		return nil, err
-	}
-	listed := make([]listedSale, len(names))
+// readOverviews gives each sale its items and limits, as sale show has them.
+func readOverviews(ctx context.Context, sales *sale.Sales, listed []health.Sale) {
 	var group errgroup.Group
 	group.SetLimit(16)
-	for i, name := range names {
-		group.Go(func() error {
-			current, err := read(ctx, name)
-			listed[i] = listedSale{name, current, err}
-			return ctx.Err()
-		})
+	for i := range listed {
+		if s := &listed[i]; !s.Stale {
+			group.Go(func() error {
+				*s.Sale, s.Err = overview(ctx, sales, s.Name)
+				s.Stale = s.Err != nil
+				return nil
+			})
+		}
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(listed, func(l listedSale) bool { return errors.Is(l.err, sale.ErrUnknownSale) }), nil
+	_ = group.Wait()
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stockade-go/stockade/internal/cli/salefile"
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/internal/server/wire"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -21,23 +22,41 @@ func (c *saleShowCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	standing, err := health.ReadSale(ctx, sales, c.Sale)
+	if err != nil {
+		return err
+	}
+	if standing.Stale {
+		return whyUnread(standing)
+	}
 	current, err := overview(ctx, sales, c.Sale)
 	if err != nil {
 		return err
 	}
 	shown := struct {
-		wire.Sale
+		judgedSale
 		Ledger *wire.Health `json:"ledger,omitempty"`
-	}{Sale: wire.SaleOf(current)}
-	var standing *sale.Health
+	}{judgedSale: judged(current, standing)}
 	if current.Durability != sale.RedisOnly {
-		health, err := sales.Health(ctx, c.Sale)
-		if err != nil {
-			return err
-		}
-		shown.Ledger, standing = new(wire.HealthOf(health)), &health
+		shown.Ledger = new(wire.HealthOf(*standing.Health))
 	}
 	return a.print(shown, func(w io.Writer) { printSale(w, current, standing) })
+}
+
+// judgedSale is a sale with the state that the metrics and the console show.
+type judgedSale struct {
+	wire.Sale
+	Phase  health.Phase  `json:"phase"`
+	Status health.Status `json:"status"`
+}
+
+func judged(current sale.Sale, standing health.Sale) judgedSale {
+	return judgedSale{Sale: wire.SaleOf(current), Phase: standing.Phase, Status: standing.Status}
+}
+
+// whyUnread is the error for a sale whose figures could not be read.
+func whyUnread(s health.Sale) error {
+	return fmt.Errorf("sale %q is %s (%s): %w", s.Name, s.Status.State, s.Status.Cause, s.Err)
 }
 
 // smallSale is the most items that an overview reads.
@@ -82,31 +101,22 @@ func describeLimit(limit sale.Limit) string {
 	return text
 }
 
-func describeHealth(health sale.Health) string {
+// describeLedger leaves trouble to the line about health.
+func describeLedger(h sale.Health) string {
 	text := "up to date"
 	switch {
-	case health.Err != nil:
-		text = health.Err.Error()
-	case health.Rebuilding:
+	case h.Rebuilding:
 		text = "rebuilding Redis"
-	case health.Backlog > 0:
-		text = fmt.Sprintf("%s to copy, the oldest %v old", plural(health.Backlog, "event"), health.Lag)
+	case h.Backlog > 0:
+		text = fmt.Sprintf("%s to copy, the oldest %v old", plural(h.Backlog, "event"), h.Lag)
 	}
-	if health.Rebuilds > 0 {
-		text += "; " + plural(health.Rebuilds, "rebuild") + " so far"
+	if h.Rebuilds > 0 {
+		text += "; " + plural(h.Rebuilds, "rebuild") + " so far"
 	}
 	return text
 }
 
-func saleState(s sale.Sale) string {
-	phase := wire.Phase(&s, time.Now())
-	if phase == "open" && isSoldOut(s) {
-		return "sold out"
-	}
-	return strings.ReplaceAll(phase, "_", " ")
-}
-
-func isSoldOut(s sale.Sale) bool { return s.Totals.Items > 0 && s.Totals.Available == 0 }
+func phaseText(phase health.Phase) string { return strings.ReplaceAll(string(phase), "_", " ") }
 
 // printField prints a labelled line, unless the value is empty.
 func printField(w io.Writer, label, value string) {
@@ -115,11 +125,14 @@ func printField(w io.Writer, label, value string) {
 	}
 }
 
-// printSale leaves out the ledger if health is nil.
-func printSale(w io.Writer, s sale.Sale, health *sale.Health) {
+// printSale leaves out what standing lacks.
+func printSale(w io.Writer, s sale.Sale, standing health.Sale) {
 	line := func(label, value string) { printField(w, label, value) }
 	line("Sale", s.Name)
-	line("State", saleState(s))
+	line("State", phaseText(standing.Phase))
+	if standing.Status.State != "" {
+		line("Health", standing.Status.String())
+	}
 	line("Starts", timeText(s.StartsAt))
 	line("Ends", timeText(s.EndsAt))
 	line("Hold", salefile.DurationText(s.Hold))
@@ -134,9 +147,9 @@ func printSale(w io.Writer, s sale.Sale, health *sale.Health) {
 		line("Shards", strconv.Itoa(s.Shards))
 	}
 	line("Open holds", unlessZero(s.Totals.Holds))
-	if health != nil {
-		line("Ledger", describeHealth(*health))
-		for _, hook := range health.Hooks {
+	if standing.Health != nil && s.Durability != sale.RedisOnly {
+		line("Ledger", describeLedger(*standing.Health))
+		for _, hook := range standing.Health.Hooks {
 			line("Hook", describeHook(hook))
 		}
 	}

@@ -169,7 +169,7 @@ func TestSaleWithARestoredLedger(t *testing.T) {
 	d.must(os.Rename(backup, d.db))
 
 	d.expect(3, "halted", "sale", "show", "s")
-	d.expect(3, "unavailable", "sale", "list")
+	d.expect(3, "down (halted)", "sale", "list")
 	d.expect(1, "s: halted", "doctor")
 	d.expect(0, "u2", "sale", "orders", "s", "--from-redis")
 	d.expect(1, "--force", "sale", "delete", "s", "--yes")

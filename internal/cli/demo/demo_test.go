@@ -208,7 +208,9 @@ func TestLocksLimitsAndTheDoctorWorkEmbedded(t *testing.T) {
 		}
 	}
 
-	for _, f := range doctor.Check(t.Context(), client, stage.Ledger, nil).Findings {
+	sales, err := sale.New(client, sale.Config{Ledger: stage.Ledger, Passive: true})
+	must(t, err)
+	for _, f := range doctor.Check(t.Context(), client, stage.Ledger, sales).Findings {
 		if f.Level != doctor.OK && f.Level != doctor.Note {
 			t.Errorf("%+v", f)
 		}

@@ -10,6 +10,10 @@ import (
 type Store[Event any] interface {
 	// ID is random, was made with the schema, and holds only letters and digits.
 	ID() string
+	// Ping returns nil if the database answers as a primary, and holds this ledger.
+	Ping(ctx context.Context) error
+	// TryWrite commits a real write that leaves every value as it was.
+	TryWrite(ctx context.Context) error
 
 	Sales
 	Log

@@ -1,11 +1,11 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -65,7 +65,7 @@ func sample(command, key, channel string) []string {
 }
 
 func (p *primary) checkAccess(ctx context.Context) {
-	tag, err := p.ownTag(ctx)
+	tag, err := p.engine.UnusedTagOn(ctx, p.rdb)
 	if err != nil {
 		p.unchecked("acl", err)
 		return
@@ -73,20 +73,6 @@ func (p *primary) checkAccess(ctx context.Context) {
 	if p.checkRights(ctx, tag) {
 		p.checkWrites(ctx, tag)
 	}
-}
-
-// ownTag returns a hash tag whose slot this primary serves. It makes keys that
-// no sale has, as a name cannot hold a tab.
-func (p *primary) ownTag(ctx context.Context) (string, error) {
-	const tries = 1 << 17 // enough to find a single slot
-	for i := range tries {
-		tag := "doctor\t" + strconv.Itoa(i)
-		owner, err := p.engine.Primary(ctx, p.engine.Key("sale", tag))
-		if err != nil || owner.Options().Addr == p.rdb.Options().Addr {
-			return tag, err
-		}
-	}
-	return "", fmt.Errorf("%s serves no slot", p.subject)
 }
 
 // checkRights returns false if sales lack a right.
@@ -208,7 +194,8 @@ const tolerableSkew = 2 * time.Second
 func (p *primary) checkWrites(ctx context.Context, tag string) {
 	sent := time.Now()
 	serverMS, err := p.rdb.Eval(ctx, writeScript, []string{p.engine.Key("sale", tag)}).Int64()
-	if err != nil {
+	// The script only deletes, which a full Redis allows.
+	if err = cmp.Or(err, p.probe.Err); err != nil {
 		p.add(Finding{
 			Level: Danger, Check: "writes", Summary: fmt.Sprintf("a script cannot write: %.200s", err),
 			Risk: "Every order fails.", Fix: "Remove the cause that Redis names.",

@@ -14,27 +14,41 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/internal/core/redisurl"
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/sale"
 )
 
-// Check examines every primary, the ledger and the sales, and changes nothing.
-// The ledger and sales may be nil. What cannot be reached is a finding too.
+// Check examines every primary, the ledger and the sales, and changes no value.
+// The ledger is that of sales, and may be nil. What cannot be reached is a finding too.
 func Check(ctx context.Context, client *stockade.Client, l *ledger.Ledger, sales *sale.Sales) Report {
 	e := (*engine.Engine)(client)
-	var ofSales notes
-	exposed := checkSales(ctx, &ofSales, e.Config(), l, sales)
-	findings, err := engine.Await(ctx, func() ([]Finding, error) { return checkPrimaries(ctx, e, exposed) })
+	ofSales := newNotes("")
+	survey, err := health.ReadAll(ctx, sales)
+	if survey.At.IsZero() { // Otherwise the sales that the context cut short are findings.
+		return Report{Status: health.Status{State: health.Down, Cause: health.Unreadable, Detail: err.Error()}}.With(unreachable("", err))
+	}
+	checkLedger(ctx, &ofSales, e.Config(), l, survey.Stores.Ledger)
+	exposed := checkSales(&ofSales, survey)
+	findings, err := engine.Await(ctx, func() ([]Finding, error) { return checkPrimaries(ctx, e, survey.Stores.Primaries, exposed) })
 	if err != nil {
 		findings = append(findings, unreachable("", err))
 	}
-	return NewReport(append(findings, ofSales.findings...))
+	return Report{Status: survey.Status}.With(append(findings, ofSales.findings...)...)
 }
 
-func checkPrimaries(ctx context.Context, e *engine.Engine, exposed exposure) (findings []Finding, err error) {
+func checkPrimaries(ctx context.Context, e *engine.Engine, probed []sale.StoreHealth, exposed exposure) (findings []Finding, err error) {
+	probes := map[string]sale.StoreHealth{}
+	for _, probe := range probed {
+		probes[probe.Address] = probe
+	}
+	if unlisted, found := probes[""]; found {
+		return nil, unlisted.Err
+	}
 	var mu sync.Mutex
 	err = e.EachPrimary(ctx, func(ctx context.Context, rdb *redis.Client) error {
-		p := &primary{notes: notes{subject: redisurl.Address(rdb)}, engine: e, rdb: rdb, exposed: exposed}
+		address := redisurl.Address(rdb)
+		p := &primary{notes: newNotes(address), engine: e, rdb: rdb, probe: probes[address], exposed: exposed}
 		p.check(ctx)
 		mu.Lock()
 		defer mu.Unlock()

@@ -89,6 +89,11 @@ func TestEveryPrimaryOfASoundDeployment(t *testing.T) {
 		p := admit(t, rdb, stockade.Config{Prefix: prefix})
 		p.apply(sale.Committed)
 		report := p.expect("sale", OK, "committed")
+		for _, f := range report.Findings {
+			if f.Check == "" || f.At.IsZero() || f.At.After(report.At) || f.Check == "ledger" && f.TookMS <= 0 {
+				t.Errorf("no name or time in %+v", f)
+			}
+		}
 		want := 1
 		if _, isCluster := rdb.(*redis.ClusterClient); isCluster {
 			want = 3
@@ -150,7 +155,9 @@ func TestMemory(t *testing.T) {
 	configure(t, rdb, "maxmemory", fmt.Sprint(used*100/88))
 	p.expect("memory", Warning, "more orders")
 	configure(t, rdb, "maxmemory", fmt.Sprint(used/2))
+	p = admit(t, rdb, stockade.Config{}) // The other would share its last probe for a moment.
 	p.expect("memory", Danger, "refuses every order")
+	p.expect("writes", Danger, "out of memory")
 }
 
 func TestNoPersistenceEndangersOnlyRedisOnlySales(t *testing.T) {
@@ -194,7 +201,6 @@ func TestClusterFaults(t *testing.T) {
 	cluster := redistest.StartCluster(t, 3, 0)
 	admit(t, cluster.Nodes[0].Client(), stockade.Config{Timeout: 2 * time.Second}).expect("cluster", Danger, "redis+cluster://")
 	p := admit(t, cluster.Client(), stockade.Config{})
-	p.sales = nil
 	p.expect("cluster", OK, "")
 	cluster.Nodes[1].Kill()
 	for _, f := range p.expect("connection", Danger, "").Findings {
@@ -257,10 +263,10 @@ func TestTheDocumentedUserIsEnough(t *testing.T) {
 func TestHooksAreJudgedByFailureAndLag(t *testing.T) {
 	t.Parallel()
 	for want, hook := range map[string]sale.HookHealth{
-		`ok "erp" keeps up`:                                     {Name: "erp", Behind: 9, Lag: time.Second},
-		`warning "erp" is 1m0s behind`:                          {Name: "erp", Behind: 1, Lag: time.Minute},
-		`warning "erp" is 0s behind, and fails: down`:           {Name: "erp", Behind: 1, Failure: "down"},
-		`warning "erp" is 0s behind, and fails at event 7: bad`: {Name: "erp", Behind: 1, Failure: "bad", Event: "7"},
+		`ok "erp" keeps up`:                                              {Name: "erp", Behind: 9, Lag: time.Second},
+		`warning the hook "erp" is 1m0s behind`:                          {Name: "erp", Behind: 1, Lag: time.Minute},
+		`warning the hook "erp" is 0s behind, and fails: down`:           {Name: "erp", Behind: 1, Failure: "down"},
+		`warning the hook "erp" is 0s behind, and fails at event 7: bad`: {Name: "erp", Behind: 1, Failure: "bad", Event: "7"},
 	} {
 		if got := judgeHook(hook); string(got.Level)+" "+got.Summary != want {
 			t.Errorf("got %+v, want %s", got, want)
@@ -341,22 +347,4 @@ func TestLedgerDown(t *testing.T) {
 	p := admit(t, rdb, stockade.Config{Prefix: prefix})
 	must(t, p.ledger.Close())
 	p.expect("ledger", Danger, "take no orders")
-}
-
-func TestOnlyAWriteBehindSaleIsEndangeredByLag(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		durability sale.Durability
-		health     sale.Health
-		want       Level
-	}{
-		{sale.WriteBehind, sale.Health{Backlog: 900, Lag: time.Second}, OK},
-		{sale.WriteBehind, sale.Health{Backlog: 1, Lag: time.Minute}, Danger},
-		{sale.Committed, sale.Health{Backlog: 1, Lag: time.Minute}, OK},
-		{sale.Committed, sale.Health{Err: sale.ErrHalted}, Danger},
-	} {
-		if got := judgeHealth(c.durability, c.health); got.Level != c.want {
-			t.Errorf("%+v: got %+v", c, got)
-		}
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/sale"
 )
 
 // primary is one server under examination.
@@ -18,6 +19,7 @@ type primary struct {
 	notes
 	engine  *engine.Engine
 	rdb     *redis.Client
+	probe   sale.StoreHealth
 	exposed exposure
 	info    info
 }
@@ -46,6 +48,10 @@ func declined(err error) bool {
 }
 
 func (p *primary) check(ctx context.Context) {
+	if _, replied := errors.AsType[redis.Error](p.probe.Err); p.probe.Err != nil && !p.probe.Readable && !replied {
+		p.add(unreachable(p.subject, p.probe.Err))
+		return
+	}
 	reply, err := p.rdb.Info(ctx).Result()
 	if err != nil && !declined(err) {
 		p.add(unreachable(p.subject, err))

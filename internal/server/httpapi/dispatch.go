@@ -69,7 +69,7 @@ func (s *Server) conclude(r *http.Request, rt *route, subject string, began time
 	}
 	rt.record(code, time.Since(began))
 	if rt.logged && code != "unauthorized" && code != "forbidden" {
-		s.survey.forget()
+		s.health.Forget()
 		bearer, _ := s.settings.Load().tokens.bearerOf(r) // A server with no tokens has no name to log.
 		_, subjectKind, _ := rt.splitPath()
 		s.log.Info("admin request", "route", rt.name, subjectKind, subject, "code", code, "token", bearer.name, "client", r.RemoteAddr)

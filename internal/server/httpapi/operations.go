@@ -6,19 +6,15 @@ import (
 
 	"github.com/stockade-go/stockade/internal/server/console"
 	"github.com/stockade-go/stockade/internal/server/doctor"
-	"github.com/stockade-go/stockade/internal/server/metrics"
 )
 
-const (
-	surveyMaxAge   = 400 * time.Millisecond
-	findingsMaxAge = 5 * time.Second
-)
+const findingsLife = 500 * time.Millisecond
 
 func (s *Server) addOperationRoutes() {
 	handle(s, route{
 		pattern: "GET /healthz", name: "healthz", role: anyone,
 		summary: "200 while the process runs",
-	}, func(context.Context, string, *nothing) (status, error) { return status{Status: "ok"}, nil })
+	}, func(context.Context, string, *nothing) (readiness, error) { return readiness{Status: "ok"}, nil })
 	handle(s, route{
 		pattern: "GET /readyz", name: "readyz", role: anyone,
 		summary: "200 when Redis and the ledger answer, or limits can do without them",
@@ -30,22 +26,16 @@ func (s *Server) addOperationRoutes() {
 	handle(s, route{
 		pattern: "GET /v1/doctor", name: "doctor", role: admin,
 		summary: "Check that Redis and the ledger are ready for a sale",
-	}, func(context.Context, string, *nothing) (doctor.Report, error) {
-		return s.findings.get(findingsMaxAge, func(doctor.Report) doctor.Report {
-			ctx, cancel := context.WithTimeout(s.stopping, callTimeout)
+	}, func(ctx context.Context, _ string, _ *nothing) (doctor.Report, error) {
+		return s.findings.Get(ctx, func(doctor.Report) (doctor.Report, time.Duration) {
+			ctx, cancel := context.WithTimeout(s.stopping, callTimeout-time.Second)
 			defer cancel()
-			return doctor.Check(ctx, s.client, s.config.Ledger, s.sales)
-		}), nil
+			return doctor.Check(ctx, s.client, s.config.Ledger, s.sales), findingsLife
+		})
 	})
-	s.mount(route{pattern: "GET /metrics", name: "metrics", role: scraper}, s.metrics.Handler(s.latestSurvey))
+	s.mount(route{pattern: "GET /metrics", name: "metrics", role: scraper}, s.metrics.Handler())
 	s.mount(route{pattern: "GET /openapi.json", name: "openapi", role: anyone}, s.openAPIHandler())
 	for _, path := range console.Paths() {
 		s.mount(route{pattern: "GET " + path, name: "console", role: anyone}, console.Handler())
 	}
-}
-
-func (s *Server) latestSurvey() metrics.Survey {
-	return s.survey.get(surveyMaxAge, func(previous metrics.Survey) metrics.Survey {
-		return s.metrics.Survey(s.stopping, s.sales, previous)
-	})
 }

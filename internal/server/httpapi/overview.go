@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/internal/server/metrics"
 	"github.com/stockade-go/stockade/internal/server/wire"
 	"github.com/stockade-go/stockade/sale"
@@ -23,6 +24,7 @@ type overviewQuery struct {
 
 type overview struct {
 	At      time.Time     `json:"at" doc:"When the counts were read."`
+	Status  health.Status `json:"status" doc:"How the server stands."`
 	Sales   []saleSummary `json:"sales"`
 	Detail  *saleDetail   `json:"detail,omitempty"`
 	Trouble string        `json:"trouble,omitempty" doc:"Why the list of sales may be incomplete."`
@@ -30,7 +32,8 @@ type overview struct {
 
 type saleSummary struct {
 	Name    string         `json:"name"`
-	Phase   string         `json:"phase" enum:"open,paused,not_started,ended,unknown"`
+	Phase   health.Phase   `json:"phase" enum:"open,sold_out,not_started,ended,paused,halted,unavailable,empty"`
+	Status  health.Status  `json:"status"`
 	Units   *metrics.Units `json:"units,omitempty"`
 	Health  *wire.Health   `json:"health,omitempty"`
 	Trouble string         `json:"trouble,omitempty" doc:"Why the units or the health are missing."`
@@ -46,10 +49,10 @@ type saleDetail struct {
 }
 
 func (s *Server) overview(ctx context.Context, _ string, in *overviewQuery) (overview, error) {
-	survey := s.latestSurvey()
-	view := overview{At: survey.At, Trouble: detailOf(survey.Err)}
+	survey := s.health.Survey()
+	view := overview{At: survey.At, Status: survey.Status, Trouble: detailOf(survey.Err)}
 	for _, state := range survey.Sales {
-		summary := saleSummary{Name: state.Name, Phase: wire.Phase(state.Sale, survey.At), Trouble: detailOf(state.Err)}
+		summary := saleSummary{Name: state.Name, Phase: state.Phase, Status: state.Status, Trouble: detailOf(state.Err)}
 		if state.Sale != nil {
 			summary.Units = new(metrics.UnitsOf(state.Sale.Totals))
 		}
@@ -58,14 +61,14 @@ func (s *Server) overview(ctx context.Context, _ string, in *overviewQuery) (ove
 		}
 		view.Sales = append(view.Sales, summary)
 	}
-	chosen := slices.IndexFunc(survey.Sales, func(state metrics.SaleState) bool { return in.Sale == "" || state.Name == in.Sale })
+	chosen := slices.IndexFunc(survey.Sales, func(state health.Sale) bool { return in.Sale == "" || state.Name == in.Sale })
 	if chosen >= 0 {
 		view.Detail = s.detail(ctx, survey.Sales[chosen], in.SKU)
 	}
 	return view, nil
 }
 
-func (s *Server) detail(ctx context.Context, state metrics.SaleState, filter string) *saleDetail {
+func (s *Server) detail(ctx context.Context, state health.Sale, filter string) *saleDetail {
 	detail := &saleDetail{Name: state.Name, Traffic: s.metrics.Traffic(state.Name)}
 	if state.Sale == nil {
 		return detail
@@ -78,8 +81,9 @@ func (s *Server) detail(ctx context.Context, state metrics.SaleState, filter str
 	} else {
 		ctx, cancel := context.WithTimeout(ctx, itemsTimeout)
 		defer cancel()
-		var err error
-		matching, _, err = metrics.ListedItems(ctx, s.sales, state.Name, filter)
+		// Without Delisted, a page would read on past any number of them.
+		page, err := s.sales.Items(ctx, state.Name, sale.ItemQuery{Prefix: filter, Delisted: true, Page: sale.Page{Limit: 4 * maxShownItems}})
+		matching = slices.DeleteFunc(page.Items, func(item sale.Item) bool { return item.Delisted })
 		detail.ByPrefix, detail.Trouble = true, detailOf(err)
 	}
 	detail.Sale = new(wire.SaleOf(*state.Sale))

@@ -2,18 +2,12 @@ package httpapi
 
 import (
 	"context"
-	"time"
 
-	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/server/health"
 )
 
-const (
-	pingTimeout = 2 * time.Second
-	pingMaxAge  = 100 * time.Millisecond
-)
-
-type status struct {
-	Status string `json:"status" enum:"ok,degraded" doc:"degraded means that a store is down, and limits answer by their outage policy."`
+type readiness struct {
+	Status string `json:"status" enum:"ok,degraded" doc:"degraded means that a store refuses writes, or is down while limits answer by their outage policy."`
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -22,37 +16,45 @@ type readyQuery struct {
 	Strict       bool `json:"strict,omitempty" doc:"Answer 503 in place of degraded."`
 }
 
-// ready answers strangers, so the causes, which name hosts, go only to the log.
-func (s *Server) ready(_ context.Context, _ string, in *readyQuery) (status, error) {
-	pingRedis := func(ctx context.Context) error { return (*engine.Engine)(s.client).Redis().Ping(ctx).Err() }
-	var trouble string
-	switch {
-	case s.leaving.Load() || s.stopping.Err() != nil:
-		return status{}, unavailable("stopping", "the server is stopping")
-	case !s.answers(&s.redisPing, "Redis", pingRedis):
-		trouble = "Redis does not answer"
-	case s.config.Ledger != nil && !in.IgnoreLedger && !s.answers(&s.ledgerPing, "the ledger", s.config.Ledger.Ping):
-		trouble = "the ledger does not answer"
-	default:
-		return status{Status: "ok"}, nil
-	}
-	// All instances share the stores, so failing here would leave none for those limits.
-	if !in.Strict && s.hasOutagePolicy() {
-		return status{Status: "degraded", Detail: trouble}, nil
-	}
-	return status{}, unavailable("", trouble)
+// publicTroubles are for strangers. The details, which name hosts, go only to the log.
+var publicTroubles = map[health.Cause]string{
+	health.RedisDown:        "Redis does not answer",
+	health.OutOfMemory:      "Redis is out of memory",
+	health.RedisUnwritable:  "Redis refuses writes",
+	health.LedgerDown:       "the ledger does not answer",
+	health.LedgerUnwritable: "the ledger cannot write",
 }
 
-func (s *Server) answers(last *recent[error], who string, ping func(context.Context) error) bool {
-	return last.get(pingMaxAge, func(previous error) error {
-		ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
-		defer cancel()
-		_, err := engine.Await(ctx, func() (nothing, error) { return nothing{}, ping(ctx) })
-		if err != nil && previous == nil {
-			s.log.Warn(who+" does not answer", "error", err)
-		} else if err == nil && previous != nil {
-			s.log.Info(who + " answers again")
-		}
-		return err
-	}) == nil
+func (s *Server) ready(ctx context.Context, _ string, in *readyQuery) (readiness, error) {
+	if s.leaving.Load() || s.stopping.Err() != nil {
+		return readiness{}, unavailable("stopping", "the server is stopping")
+	}
+	found, err := s.sales.Stores(ctx)
+	if err != nil {
+		return readiness{}, err
+	}
+	s.logChange(health.JudgeStores(found).Status())
+	if in.IgnoreLedger {
+		found.Ledger = nil
+	}
+	trouble := health.JudgeStores(found).Status()
+	if trouble.State == health.OK {
+		return readiness{Status: "ok"}, nil
+	}
+	// All instances share the stores, so failing here would leave none for what can still be answered.
+	answersReads := trouble.Cause != health.RedisDown && trouble.Cause != health.LedgerDown
+	if !in.Strict && (answersReads || s.hasOutagePolicy()) {
+		return readiness{Status: "degraded", Detail: publicTroubles[trouble.Cause]}, nil
+	}
+	return readiness{}, unavailable("", publicTroubles[trouble.Cause])
+}
+
+func (s *Server) logChange(stores health.Status) {
+	switch before, _ := s.storeCause.Swap(stores.Cause).(health.Cause); {
+	case stores.Cause == before:
+	case stores.State == health.OK:
+		s.log.Info("the stores take writes again")
+	default:
+		s.log.Warn(publicTroubles[stores.Cause], "cause", stores.Cause, "detail", stores.Detail)
+	}
 }

@@ -1,8 +1,10 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/internal/server/wire"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -13,6 +15,12 @@ type plan struct {
 
 type saleNames struct {
 	Sales []string `json:"sales"`
+}
+
+type saleHealth struct {
+	Status health.Status `json:"status"`
+	Phase  health.Phase  `json:"phase" enum:"open,sold_out,not_started,ended,paused,halted,unavailable,empty" doc:"open means that something can be bought."`
+	wire.Health
 }
 
 type pauseState struct {
@@ -59,10 +67,13 @@ func (s *Server) addSaleRoutes() {
 	})
 	handle(s, route{
 		pattern: "GET /v1/sales/{sale}/health", name: "sale_health", role: application,
-		summary: "Read how a sale stands with its ledger and its hooks",
-	}, func(ctx context.Context, name string, _ *nothing) (wire.Health, error) {
-		health, err := s.sales.Health(ctx, name)
-		return wire.HealthOf(health), err
+		summary: "Read a sale's state and its cause, and how it stands with its ledger and its hooks",
+	}, func(ctx context.Context, name string, _ *nothing) (saleHealth, error) {
+		found, err := health.ReadSale(ctx, s.sales, name)
+		if err != nil || found.Health == nil {
+			return saleHealth{}, cmp.Or(err, found.Err)
+		}
+		return saleHealth{Health: wire.HealthOf(*found.Health), Status: found.Status, Phase: found.Phase}, nil
 	})
 	handle(s, route{
 		pattern: "PUT /v1/sales/{sale}", name: "apply_sale", role: admin, logged: true, maxBody: maxSaleBody,

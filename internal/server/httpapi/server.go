@@ -18,7 +18,9 @@ import (
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/recent"
 	"github.com/stockade-go/stockade/internal/server/doctor"
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/internal/server/metrics"
 	"github.com/stockade-go/stockade/ledger"
 	"github.com/stockade-go/stockade/limit"
@@ -78,9 +80,10 @@ type Server struct {
 
 	settings atomic.Pointer[settings]
 
-	survey                recent[metrics.Survey]
-	findings              recent[doctor.Report]
-	redisPing, ledgerPing recent[error]
+	health   *health.Monitor
+	findings recent.Reading[doctor.Report]
+	// storeCause is the health.Cause that readiness last logged.
+	storeCause atomic.Value
 
 	connections, requests, bodyBytes quota
 	deadline                         atomic.Pointer[sharedDeadline]
@@ -121,6 +124,7 @@ func New(rdb redis.UniversalClient, config Config) (_ *Server, err error) {
 		_ = s.Close(context.Background())
 		return nil, err
 	}
+	s.health = s.metrics.Watch(s.sales)
 	s.addRoutes()
 	return s, nil
 }

@@ -38,10 +38,10 @@ func (t *traffic) at(unix int64) *Second {
 }
 
 // OnOrder is for sale.Config.
-func (m *Metrics) OnOrder(sale, outcome string) {
-	known, found := m.traffic.Load(sale)
+func (c *Collector) OnOrder(sale, outcome string) {
+	known, found := c.traffic.Load(sale)
 	if !found {
-		known, _ = m.traffic.LoadOrStore(sale, &traffic{outcomes: map[string]int64{}})
+		known, _ = c.traffic.LoadOrStore(sale, &traffic{outcomes: map[string]int64{}})
 	}
 	t, now := known.(*traffic), time.Now().Unix()
 	t.mu.Lock()
@@ -59,9 +59,9 @@ func (m *Metrics) OnOrder(sale, outcome string) {
 }
 
 // Traffic returns a copy of a sale's counts.
-func (m *Metrics) Traffic(sale string) Traffic {
+func (c *Collector) Traffic(sale string) Traffic {
 	t := &traffic{}
-	if known, found := m.traffic.Load(sale); found {
+	if known, found := c.traffic.Load(sale); found {
 		t = known.(*traffic)
 	}
 	t.mu.Lock()
@@ -71,12 +71,4 @@ func (m *Metrics) Traffic(sale string) Traffic {
 		seconds[i] = *t.at(first + int64(i))
 	}
 	return Traffic{Outcomes: maps.Clone(t.outcomes), Seconds: seconds}
-}
-
-// ordered returns the sales for which an order has been seen.
-func (m *Metrics) ordered() (names []string) {
-	for name := range m.traffic.Range {
-		names = append(names, name.(string))
-	}
-	return names
 }

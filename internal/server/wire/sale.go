@@ -79,18 +79,3 @@ func HealthOf(h sale.Health) Health {
 	}
 	return converted
 }
-
-// Phase is for display: orders go by Redis's clock.
-func Phase(current *sale.Sale, now time.Time) string {
-	switch {
-	case current == nil:
-		return "unknown"
-	case current.Paused:
-		return "paused"
-	case now.Before(current.StartsAt):
-		return "not_started"
-	case !current.EndsAt.IsZero() && !now.Before(current.EndsAt):
-		return "ended"
-	}
-	return "open"
-}
