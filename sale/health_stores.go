@@ -152,8 +152,6 @@ func tryRedisWrite(ctx context.Context, e *engine.Engine, primary *redis.Client)
 	return primary.Process(ctx, sentOnce{redis.NewCmd(ctx, "set", e.Key("sale", tag), make([]byte, probeBytes), "xx")})
 }
 
-var errRedisUnwritable = engine.NewOutage("redis_unwritable", "Redis refuses writes")
-
 func judgeRedisWrite(err error) StoreHealth {
 	says := func(codes ...string) bool {
 		return slices.ContainsFunc(codes, func(code string) bool { return redis.HasErrorPrefix(err, code) })
@@ -166,7 +164,7 @@ func judgeRedisWrite(err error) StoreHealth {
 	case says("OOM"):
 		return StoreHealth{Readable: true, Err: engine.ErrOutOfMemory}
 	case says("READONLY", "MISCONF", "NOREPLICAS"):
-		return StoreHealth{Readable: true, Err: fmt.Errorf("%w: %w", errRedisUnwritable, err)}
+		return StoreHealth{Readable: true, Err: engine.Unavailable(fmt.Errorf("%w: %w", engine.ErrWritesRefused, err))}
 	}
 	return StoreHealth{Err: engine.Unavailable(err)}
 }

@@ -20,6 +20,9 @@ var (
 	ErrWrongType   = NewOutage("wrong_type", "a key under Stockade's prefix holds the wrong type of value")
 )
 
+// ErrWritesRefused is a probe's finding that a server answers reads only, for another cause than memory.
+var ErrWritesRefused = errors.New("Redis refuses writes") //nolint:staticcheck // Redis is a name.
+
 type codedError struct {
 	kind error
 	code string

@@ -89,10 +89,12 @@ func describe(err error) string {
 
 // namedCause returns the cause that an error names itself, or "".
 func namedCause(err error) Cause {
-	if errors.Is(err, sale.ErrNotLoaded) {
+	switch reason := Cause(stockade.Reason(err)); {
+	case errors.Is(err, sale.ErrNotLoaded):
 		return Rebuilding
-	}
-	if reason := Cause(stockade.Reason(err)); slices.Contains([]Cause{Halted, WrongLedger, WrongRedis, OutOfMemory, RedisUnwritable}, reason) {
+	case errors.Is(err, engine.ErrWritesRefused):
+		return RedisUnwritable
+	case slices.Contains([]Cause{Halted, WrongLedger, WrongRedis, OutOfMemory}, reason):
 		return reason
 	}
 	return ""
