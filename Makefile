@@ -7,7 +7,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 # findings that it remembers from another checkout.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build deps servers test lint clients bench chaos dist clean
+.PHONY: build deps servers test lint clients docs bench chaos dist clean
 
 build:
 	$(GO_BUILD) -o bin/stockade ./cmd/stockade
@@ -33,6 +33,10 @@ lint:
 clients:
 	@scripts/deps.sh servers clients
 	clients/check
+
+docs:
+	@scripts/deps.sh servers examples clients
+	go test -tags docs -count 1 $(ARGS) ./internal/testing/manual
 
 # These two echo nothing, so that ARGS=-json prints JSON alone.
 bench: servers
