@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/stockade-go/stockade/internal/cli/rehearse"
+	"github.com/stockade-go/stockade/internal/server/daemon"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -37,7 +38,7 @@ sales, and deletes it, also after Ctrl-C. Real sales share the server meanwhile.
 }
 
 func (c *rehearseCmd) Run(ctx context.Context, a *app) error {
-	token, err := secretVariable("STOCKADE_ADMIN_TOKEN")
+	token, err := daemon.SecretVariable("STOCKADE_ADMIN_TOKEN")
 	if err != nil {
 		return err
 	}

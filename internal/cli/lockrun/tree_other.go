@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package main
+package lockrun
 
 import (
 	"errors"
@@ -13,26 +13,26 @@ import (
 	"time"
 )
 
-// family finds a job's processes: its group, and their descendants. An orphan
+// processTree finds a job's processes: its group, and their descendants. An orphan
 // outside the group is found only if it was seen before its parent ended.
-type family struct {
+type processTree struct {
 	mu   sync.Mutex
 	seen []process
 }
 
-func newFamily(*syscall.SysProcAttr) (*family, error) { return new(family), nil }
+func newProcessTree(*syscall.SysProcAttr) (*processTree, error) { return new(processTree), nil }
 
-func (f *family) members(command int) []process {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.seen = withDescendants(processTable(), func(p process) bool {
+func (t *processTree) members(command int) []process {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.seen = withDescendants(processTable(), func(p process) bool {
 		isCommand := p.pid == command && p.parent == syscall.Getpid()
-		return isCommand || p.group == command || slices.ContainsFunc(f.seen, p.is)
+		return isCommand || p.group == command || slices.ContainsFunc(t.seen, p.is)
 	})
-	return slices.Clone(f.seen)
+	return slices.Clone(t.seen)
 }
 
-func (*family) awaitCommand(command int) (status syscall.WaitStatus) {
+func (*processTree) awaitCommand(command int) (status syscall.WaitStatus) {
 	for {
 		if _, err := syscall.Wait4(command, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
 			return status
@@ -40,8 +40,8 @@ func (*family) awaitCommand(command int) (status syscall.WaitStatus) {
 	}
 }
 
-func (f *family) awaitRest(command int) {
-	for len(f.members(command)) > 0 {
+func (t *processTree) awaitDescendants(command int) {
+	for len(t.members(command)) > 0 {
 		time.Sleep(100 * time.Millisecond)
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package lockrun
 
 import (
 	"bytes"
@@ -13,35 +13,35 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// family finds a job's processes. This process adopts the job's orphans, so they
+// processTree finds a job's processes. This process adopts the job's orphans, so they
 // stay its descendants, even those that leave the group and the session.
-type family struct {
+type processTree struct {
 	// inherited are children from before the job, such as the tee of "> >(tee log)",
 	// which ends only after this process has.
 	inherited []process
 }
 
-func newFamily(attributes *syscall.SysProcAttr) (*family, error) {
+func newProcessTree(attributes *syscall.SysProcAttr) (*processTree, error) {
 	attributes.Pdeathsig = syscall.SIGKILL // if this process is killed, nothing renews the lock
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("adopting the command's orphans: %w", err)
 	}
-	f := new(family)
+	t := new(processTree)
 	if hasChildren() {
-		f.inherited = f.members(0)
+		t.inherited = t.members(0)
 	}
-	return f, nil
+	return t, nil
 }
 
-func (f *family) members(int) []process {
+func (t *processTree) members(int) []process {
 	self := os.Getpid()
 	return withDescendants(processTable(), func(p process) bool {
-		return p.parent == self && !slices.ContainsFunc(f.inherited, p.is)
+		return p.parent == self && !slices.ContainsFunc(t.inherited, p.is)
 	})
 }
 
 // awaitCommand also reaps the orphans that end meanwhile.
-func (*family) awaitCommand(command int) (status syscall.WaitStatus) {
+func (*processTree) awaitCommand(command int) (status syscall.WaitStatus) {
 	for {
 		if pid, err := syscall.Wait4(-1, &status, 0, nil); pid == command || errors.Is(err, unix.ECHILD) {
 			return status
@@ -49,9 +49,9 @@ func (*family) awaitCommand(command int) (status syscall.WaitStatus) {
 	}
 }
 
-// awaitRest relies on adoption: the last of the job to end is always our own child.
-func (f *family) awaitRest(command int) {
-	for hasChildren() && (len(f.inherited) == 0 || len(f.members(command)) > 0) {
+// awaitDescendants relies on adoption: the last of the job to end is always our own child.
+func (t *processTree) awaitDescendants(command int) {
+	for hasChildren() && (len(t.inherited) == 0 || len(t.members(command)) > 0) {
 		_, _ = syscall.Wait4(-1, nil, 0, nil) // the loop looks again
 	}
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package lockrun
 
 import (
 	"os"
@@ -13,41 +13,41 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var passedSignals = []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2}
+var forwardedSignals = []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2}
 
-// lockedJob is a command under a lock, with all that it has started. It has a
+// job is a command under a lock, with all that it has started. It has a
 // process group of its own, except at a terminal, which only ours may read.
-type lockedJob struct {
+type job struct {
 	pid          int
 	atTerminal   bool
-	family       *family
+	tree         *processTree
 	commandEnded atomic.Bool
 }
 
-func startJob(cmd *exec.Cmd) (*lockedJob, error) {
+func startJob(cmd *exec.Cmd) (*job, error) {
 	atTerminal := inForeground()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !atTerminal}
-	family, err := newFamily(cmd.SysProcAttr)
+	tree, err := newProcessTree(cmd.SysProcAttr)
 	if err != nil {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	return &lockedJob{pid: cmd.Process.Pid, atTerminal: atTerminal, family: family}, nil
+	return &job{pid: cmd.Process.Pid, atTerminal: atTerminal, tree: tree}, nil
 }
 
-func (j *lockedJob) awaitCommand() exitStatus {
-	status := j.family.awaitCommand(j.pid)
+func (j *job) awaitCommand() int {
+	status := j.tree.awaitCommand(j.pid)
 	j.commandEnded.Store(true)
 	if status.Signaled() {
 		return killedBy(status.Signal())
 	}
-	return exitStatus(status.ExitStatus())
+	return status.ExitStatus()
 }
 
-// awaitRest follows awaitCommand, and waits for what the command left running.
-func (j *lockedJob) awaitRest() { j.family.awaitRest(j.pid) }
+// awaitDescendants follows awaitCommand, and waits for what the command left running.
+func (j *job) awaitDescendants() { j.tree.awaitDescendants(j.pid) }
 
 func inForeground() bool {
 	terminal, err := os.Open("/dev/tty")
@@ -59,7 +59,7 @@ func inForeground() bool {
 	return err == nil && group == syscall.Getpgrp()
 }
 
-func (j *lockedJob) pass(received os.Signal) {
+func (j *job) forward(received os.Signal) {
 	if j.atTerminal && (received == unix.SIGINT || received == unix.SIGQUIT) {
 		return // the terminal has sent it to the command too
 	}
@@ -68,7 +68,7 @@ func (j *lockedJob) pass(received os.Signal) {
 }
 
 // stop returns when the whole job has ended.
-func (j *lockedJob) stop(ended <-chan struct{}, grace time.Duration) {
+func (j *job) stop(ended <-chan struct{}, grace time.Duration) {
 	j.signal(unix.SIGTERM)
 	for pause := grace; ; pause = 50 * time.Millisecond { // again, for what was forked meanwhile
 		select {
@@ -81,9 +81,9 @@ func (j *lockedJob) stop(ended <-chan struct{}, grace time.Duration) {
 }
 
 // signal reaches each of the job's processes once.
-func (j *lockedJob) signal(number syscall.Signal) {
+func (j *job) signal(number syscall.Signal) {
 	var targets []int
-	members := j.family.members(j.pid)
+	members := j.tree.members(j.pid)
 	if len(members) == 0 && !j.commandEnded.Load() { // the table of processes cannot be read
 		group, _ := unix.Getpgid(j.pid)
 		members = []process{{pid: j.pid, group: group}}
