@@ -39,7 +39,9 @@ func printOrder(w io.Writer, o sale.Order) {
 	printField(w, "State", string(o.State))
 	printField(w, "Revision", numberCell(o.Revision))
 	printField(w, "Created", timeText(o.CreatedAt))
-	printField(w, "Expires", timeText(o.ExpiresAt))
+	if o.State == sale.Held || o.State == sale.Expired {
+		printField(w, "Expires", timeText(o.ExpiresAt))
+	}
 	printField(w, "Lines", orderLinesText(o))
 	printField(w, "Debits", salecsv.AmountsText(o.Debits))
 	printField(w, "Credits", salecsv.AmountsText(o.Credits))

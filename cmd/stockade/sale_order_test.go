@@ -35,7 +35,11 @@ func TestSaleOrderFromHoldToRefund(t *testing.T) {
 	d.say(2, "a colon and a number", "sale amend s ann 1 --revision 2 --line a")
 	d.say(1, "stale_revision", "sale amend s ann 1 --revision 1 --line a:3 --json")
 	d.say(0, "1 x @b, 3 x a", "sale amend s ann 1 --revision 2 --line a:3 --line @b:1 --credit points:5")
+	d.say(0, "Expires", "sale lookup s ann 1")
 	d.say(0, "pay-1", "sale confirm s ann 1 --payment-id pay-1")
+	if got := d.run(0, "sale", "lookup", "s", "ann", "1"); strings.Contains(got, "Expires") {
+		t.Errorf("a paid order seems about to expire:\n%s", got)
+	}
 	d.say(1, "already_paid", "sale confirm s ann 1 --payment-id pay-2 --json")
 	for _, format := range []string{"--csv", "--json", "--from-redis", "--state=sold"} {
 		got := d.run(0, "sale", "orders", "s", "--buyer=ann", format)
