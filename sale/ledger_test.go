@@ -240,7 +240,9 @@ func TestDamagedEntryHaltsUntilItsLossIsAccepted(t *testing.T) {
 	is(t, s.rdb.HSet(ctx, s.key(), codec.FieldHead, head, fmt.Sprint("\tl:", head[0]), entry).Err(), nil)
 
 	s = s.open(ledgerDefaults)
+	is(t, errOf(s.Orders(ctx, s.name, sale.Page{})), sale.ErrHalted) // before any process has tried to commit it
 	is(t, s.Load(ctx), sale.ErrHalted)
+	is(t, errOf(s.open(ledgerDefaults).Orders(ctx, s.name, sale.Page{})), sale.ErrHalted)
 	is(t, errOf(s.Orders(ctx, s.name, sale.Page{})), sale.ErrHalted)
 	is(t, errOf(s.buy("u", "1", 1)), sale.ErrHalted)
 	is(t, errOf(s.Rebuild(ctx, s.name, sale.RebuildOptions{})), sale.ErrUncopied)

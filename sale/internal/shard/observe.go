@@ -47,8 +47,16 @@ func (s *Shard) awaitOthers(ctx context.Context, ans Answer) error {
 		if err != nil || seen.Position == ans.Position && seen.Exists && !seen.Deleted {
 			return err
 		}
-		if _, err := s.Inspect(ctx); err != nil || seen.Seq >= ans.Seq || time.Since(began) > observersPatience {
+		waiting, err := s.Inspect(ctx)
+		if err != nil || seen.Seq >= ans.Seq {
 			return err
+		}
+		if time.Since(began) > observersPatience {
+			// Only a process that tries to commit a damaged entry marks the shard as halted, and none may be running.
+			if _, err := project(waiting.Base, waiting.Entries); err != nil {
+				return fmt.Errorf("%w (%w)", problem.ErrHalted, err)
+			}
+			return nil
 		}
 		if err := engine.Sleep(ctx, engine.Backoff(attempt)); err != nil {
 			return err

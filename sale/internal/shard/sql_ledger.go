@@ -70,20 +70,29 @@ func (l *sqlLedger) Cursor(ctx context.Context) (journal.Cursor, error) {
 	return l.pool.queries.cursors.Do(ctx, l.InLedger(), 1)
 }
 
+// project returns the rows of the entries that follow a position, or ErrUnfit if one of them is damaged.
+func project(from journal.Position, entries []journal.Entry) (journal.Commit, error) {
+	previous := from.ID
+	for _, entry := range entries {
+		if !codec.Follows(entry, previous) {
+			return journal.Commit{}, fmt.Errorf("%w: number %d does not match its id", replica.ErrUnfit, entry.Seq)
+		}
+		previous = entry.ID
+	}
+	commit, err := codec.Project(entries)
+	if err != nil {
+		return commit, fmt.Errorf("%w: %w", replica.ErrUnfit, err)
+	}
+	return commit, nil
+}
+
 func (l *sqlLedger) Commit(ctx context.Context, epoch int64, from journal.Position, entries []journal.Entry) (result journal.Committed, err error) {
 	if err := l.admit(ctx); err != nil {
 		return result, err
 	}
-	size, previous := 0, from.ID
-	for _, entry := range entries {
-		if !codec.Follows(entry, previous) {
-			return result, fmt.Errorf("%w: number %d does not match its id", replica.ErrUnfit, entry.Seq)
-		}
-		size, previous = size+len(entry.Body), entry.ID
-	}
-	commit, err := codec.Project(entries)
+	commit, err := project(from, entries)
 	if err != nil {
-		return result, fmt.Errorf("%w: %w", replica.ErrUnfit, err)
+		return result, err
 	}
 	if err := l.checkCredits(ctx, commit.Records); err != nil {
 		return result, err
@@ -96,6 +105,10 @@ func (l *sqlLedger) Commit(ctx context.Context, epoch int64, from journal.Positi
 			result = results[0]
 		}
 	} else {
+		size := 0
+		for _, entry := range entries {
+			size += len(entry.Body)
+		}
 		result, err = l.pool.queries.commits.DoToEnd(commit, 1+size/commitWeightBytes)
 	}
 	if l.failed = err != nil; result.Done && l.pool.Hooks != nil {
