@@ -15,6 +15,8 @@ const (
 	MaxItems = 200
 	// A sale with units left is taken as open if none of this many pages of items can be bought.
 	searchedPages, pageSize = 5, 2 * MaxItems
+	// Where not all items are wanted, the first page has this many, since one of them can usually be bought.
+	sampleSize = 4
 )
 
 // Sale is how one sale stands.
@@ -28,13 +30,14 @@ type Sale struct {
 	ReadAt time.Time
 	// Stale means that they could not be read this time, so any figures are old.
 	Stale bool
-	// HasAllItems is false for a sale of over MaxItems, which has no Items here.
+	// HasAllItems is false for a sale of over MaxItems, or of a brief Monitor, which has no Items here.
 	HasAllItems bool
 	// Health is nil if it could not be read this time.
 	Health *sale.Health
 	// Err is why something could not be read.
 	Err error
 
+	isBrief    bool          // it reads no more items than its phase needs
 	goods      Phase         // of its items alone
 	clockAhead time.Duration // Redis's, of this machine's
 }
@@ -122,12 +125,15 @@ func phaseOfTotals(totals sale.Totals) Phase {
 
 // readItems keeps all items of a small sale. Of a large one it reads only enough to find something that can be bought.
 func (s *Sale) readItems(ctx context.Context, sales *sale.Sales) error {
-	isSmall := s.Sale.Totals.Items <= MaxItems
-	if !isSmall && s.goods != PhaseOpen {
+	keepsAll := s.Sale.Totals.Items <= MaxItems && !s.isBrief
+	if !keepsAll && s.goods != PhaseOpen {
 		return nil
 	}
 	// Without Delisted, a page would read on past any number of them.
 	query := sale.ItemQuery{Delisted: true, Page: sale.Page{Limit: pageSize}}
+	if !keepsAll {
+		query.Limit = sampleSize
+	}
 	var listed []sale.Item
 	goods := PhaseEmpty
 	for range searchedPages {
@@ -141,12 +147,12 @@ func (s *Sale) readItems(ctx context.Context, sales *sale.Sales) error {
 		}
 		goods = mostHopeful(append(phases, goods))
 		listed = append(listed, slices.DeleteFunc(page.Items, func(item sale.Item) bool { return item.Delisted })...)
-		if query.Cursor = page.Next; page.Next == "" || !isSmall && goods == PhaseOpen {
+		if query.Cursor, query.Limit = page.Next, pageSize; page.Next == "" || !keepsAll && goods == PhaseOpen {
 			s.goods = goods
 			break
 		}
 	}
-	if isSmall && query.Cursor == "" {
+	if keepsAll && query.Cursor == "" {
 		s.Sale.Items, s.HasAllItems = listed, true
 	}
 	return nil

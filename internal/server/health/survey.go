@@ -21,6 +21,7 @@ const (
 	leastPassLife, mostPassLife = 400 * time.Millisecond, 10 * time.Second
 	// A Monitor waits this long for a pass, and then answers with the one before. The first must fit in a scrape's 10 seconds.
 	passPatience, firstPassPatience = 2 * time.Second, 7 * time.Second
+	briefPatience                   = 50 * time.Millisecond
 )
 
 // Survey is the server and every sale.
@@ -51,16 +52,16 @@ func ReadAll(ctx context.Context, sales *sale.Sales) (Survey, error) {
 		return Survey{}, err
 	}
 	stores := JudgeStores(found)
-	return pass(ctx, sales, stores, Survey{}, new(sync.Map)).judged(stores), ctx.Err()
+	return NewMonitor(sales, new(sync.Map)).pass(ctx, stores, Survey{}).judged(stores), ctx.Err()
 }
 
-func pass(ctx context.Context, sales *sale.Sales, stores Stores, last Survey, used *sync.Map) Survey {
-	names, err := list(ctx, sales, stores)
+func (m *Monitor) pass(ctx context.Context, stores Stores, last Survey) Survey {
+	names, err := list(ctx, m.sales, stores)
 	known := map[string]Sale{}
 	for _, name := range names {
 		known[name] = Sale{Name: name}
 	}
-	for name := range used.Range {
+	for name := range m.used.Range {
 		known[name.(string)] = Sale{Name: name.(string)}
 	}
 	for _, s := range last.Sales {
@@ -75,8 +76,9 @@ func pass(ctx context.Context, sales *sale.Sales, stores Stores, last Survey, us
 	for i := range survey.Sales {
 		group.Go(func() error {
 			s := &survey.Sales[i]
-			if s.refresh(ctx, sales, stores); s.isUnknown() {
-				used.Delete(s.Name)
+			s.isBrief = m.isBrief
+			if s.refresh(ctx, m.sales, stores); s.isUnknown() {
+				m.used.Delete(s.Name)
 			}
 			return nil
 		})
@@ -117,9 +119,10 @@ func (s Survey) judged(stores Stores) Survey {
 // Monitor shares surveys among any number of consoles and scrapes, and keeps the last
 // figures through an outage. It reads nothing until it is asked, and is safe for concurrent use.
 type Monitor struct {
-	sales  *sale.Sales
-	used   *sync.Map
-	passes recent.Reading[Survey]
+	sales   *sale.Sales
+	used    *sync.Map
+	passes  recent.Reading[Survey]
+	isBrief bool
 }
 
 // NewMonitor returns a Monitor of sales. The keys of used name sales that the process has
@@ -127,6 +130,10 @@ type Monitor struct {
 func NewMonitor(sales *sale.Sales, used *sync.Map) *Monitor {
 	return &Monitor{sales: sales, used: used}
 }
+
+// Brief returns another Monitor, for people who watch. It keeps no items, reads
+// only those that a phase needs, and does not wait long for new figures.
+func (m *Monitor) Brief() *Monitor { return &Monitor{sales: m.sales, used: m.used, isBrief: true} }
 
 var errNotReadYet = errors.New("they are still being read")
 
@@ -137,7 +144,7 @@ func (m *Monitor) Survey() Survey {
 	stores := JudgeStores(found)
 	read := func(last Survey) (Survey, time.Duration) {
 		began := time.Now()
-		next := pass(context.Background(), m.sales, stores, last, m.used)
+		next := m.pass(context.Background(), stores, last)
 		return next, min(max(4*time.Since(began), leastPassLife), mostPassLife)
 	}
 	within := func(patience time.Duration) Survey {
@@ -148,6 +155,9 @@ func (m *Monitor) Survey() Survey {
 	}
 
 	patience := passPatience
+	if m.isBrief {
+		patience = briefPatience
+	}
 	if stores.everyPrimary.Cause == RedisDown {
 		patience = 0 // There is nothing to wait for.
 	}
@@ -155,6 +165,8 @@ func (m *Monitor) Survey() Survey {
 	switch {
 	case survey.At.IsZero():
 		survey = within(firstPassPatience - patience)
+	case patience == briefPatience && time.Since(survey.At) > mostPassLife+passPatience: // Nobody has watched for a while.
+		survey = within(passPatience)
 	case patience > 0 && !survey.Stores.sameCauses(stores):
 		m.Forget()
 		survey = within(patience)
