@@ -1,86 +1,29 @@
 package console_test
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
-	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/server/httpapi"
-	"github.com/stockade-go/stockade/internal/testing/redistest"
 	"github.com/stockade-go/stockade/sale"
 )
 
-// A shop has the sales "first" and "second", each with 100 tvs, and a browser.
-type shop struct {
-	page
-	url   string
-	sales *sale.Sales
-
-	holdOverview atomic.Bool
-	// failRestock answers the next restock in place of the server.
-	failRestock atomic.Pointer[http.HandlerFunc]
-	server      http.Handler
-}
-
-func openShop(t *testing.T) *shop {
-	server := must(httpapi.New(redistest.Start(t).Client(), httpapi.Config{Engine: stockade.Config{Logger: slog.New(slog.DiscardHandler)}}))
-	t.Cleanup(func() { _ = server.Close(context.Background()) })
-	s := &shop{sales: server.Sales(), server: server}
-	for _, name := range []string{"first", "second"} {
-		must(s.sales.Apply(t.Context(), sale.Spec{Name: name, Durability: sale.RedisOnly, Items: []sale.ItemSpec{{SKU: "tv", Stock: 100}}}))
-	}
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasSuffix(r.URL.Path, "/overview") && s.holdOverview.Load() {
-			<-t.Context().Done()
-			return
-		}
-		if strings.HasSuffix(r.URL.Path, "/restock") {
-			if fail := s.failRestock.Swap(nil); fail != nil {
-				(*fail)(w, r)
-				return
-			}
-		}
-		server.ServeHTTP(w, r)
-	}))
-	t.Cleanup(site.Close)
-	s.url, s.page = site.URL, openBrowser(t)
-	s.do(chromedp.EmulateViewport(1280, 900))
-	return s
-}
-
-func (s *shop) want(name string, paused bool, stock int64) {
-	s.t.Helper()
-	if got := must(s.sales.Get(s.t.Context(), name)); got.Paused != paused || got.Items[0].Stock != stock {
-		s.t.Fatalf("%s: paused is %v and the stock is %d; want %v and %d", name, got.Paused, got.Items[0].Stock, paused, stock)
-	}
-}
-
-func (s *shop) offersNoAction() {
-	s.t.Helper()
-	s.await("[...document.querySelectorAll('main button')].some(b => b.checkVisibility())", "false")
-}
-
 func TestActionsReachOnlyTheChosenSale(t *testing.T) {
 	t.Parallel()
-	s := openShop(t)
+	s := openShop(t, httpapi.Config{})
 	s.do(chromedp.Navigate(s.url + "/#sale=missing"))
 	s.shows("#no-sale", "no sale named missing")
-	s.offersNoAction()
+	s.offers()
 
 	s.click("#sales a:first-child")
 	s.shows("#sale-name", "first")
 	s.holdOverview.Store(true)
 	s.click("#sales a:last-child")
 	s.shows("#no-sale", "Loading second")
-	s.offersNoAction()
+	s.offers()
 	s.holdOverview.Store(false)
 	s.do(chromedp.Reload())
 	s.shows("#sale-name", "second")
@@ -96,12 +39,12 @@ func TestActionsReachOnlyTheChosenSale(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.shows("#no-sale", "no sale named first")
-	s.offersNoAction()
+	s.offers()
 }
 
 func TestAColleaguesPauseDoesNotPutResumeUnderThePointer(t *testing.T) {
 	t.Parallel()
-	s := openShop(t)
+	s := openShop(t, httpapi.Config{})
 	s.do(chromedp.Navigate(s.url))
 	s.shows("#phase", "open")
 	centre := must(chromedp.Run(s.ctx, chromedp.Evaluate[[]float64](
@@ -111,7 +54,7 @@ func TestAColleaguesPauseDoesNotPutResumeUnderThePointer(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.shows("#phase", "paused")
-	s.await(fmt.Sprintf("(b => [b.innerText, b.disabled])(document.elementFromPoint(%f, %f))", centre[0], centre[1]), "Pause,true")
+	s.await(fmt.Sprintf("(b => [b.innerText, b.ariaDisabled])(document.elementFromPoint(%f, %f))", centre[0], centre[1]), "Pause,true")
 	s.click("#resume")
 	s.shows("#phase", "open")
 	s.want("first", false, 100)
@@ -119,18 +62,10 @@ func TestAColleaguesPauseDoesNotPutResumeUnderThePointer(t *testing.T) {
 
 func TestARestockWhoseAnswerWasLostCountsOnce(t *testing.T) {
 	t.Parallel()
-	s := openShop(t)
-	answerNext := func(runs bool, status int, body string) {
-		s.failRestock.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if runs {
-				s.server.ServeHTTP(httptest.NewRecorder(), r)
-			}
-			http.Error(w, body, status)
-		})))
-	}
+	s := openShop(t, httpapi.Config{})
 	s.do(chromedp.Navigate(s.url))
 	s.click("#items button")
-	answerNext(true, http.StatusGatewayTimeout, `{"message":"a gateway's JSON"}`)
+	s.answerNext("/restock", true, http.StatusGatewayTimeout, `{"message":"a gateway's JSON"}`)
 	s.enter("#quantity", "25\r")
 	s.shows("#restock-error", "may have gone through")
 	s.click("#restock-close")
@@ -138,7 +73,7 @@ func TestARestockWhoseAnswerWasLostCountsOnce(t *testing.T) {
 	// A repeat that does not reach the sale says nothing about the first attempt.
 	s.click("#items button")
 	s.shows("#restock-error", "earlier restock got no answer")
-	answerNext(false, http.StatusServiceUnavailable, `{"code":"unavailable","detail":"Redis is down"}`)
+	s.answerNext("/restock", false, http.StatusServiceUnavailable, `{"code":"unavailable","detail":"Redis is down"}`)
 	s.click("#restock .primary")
 	s.shows("#restock-error", "Redis is down. It may have gone through")
 
@@ -146,7 +81,7 @@ func TestARestockWhoseAnswerWasLostCountsOnce(t *testing.T) {
 	s.click("#items button")
 	s.await("(q => [q.value, q.readOnly])(document.querySelector('#quantity'))", "25,true")
 	s.click("#restock .primary")
-	s.shows("#notice", "is now 125.")
+	s.shows("#item-notice", "is now 125.")
 	s.want("first", false, 125)
 
 	// Once it is settled, refused or forgotten, the next is a new restock.
@@ -155,9 +90,43 @@ func TestARestockWhoseAnswerWasLostCountsOnce(t *testing.T) {
 	s.await("(e => [e.innerText !== '', document.querySelector('#quantity').readOnly])(document.querySelector('#restock-error'))", "true,false")
 	s.click("#restock-close")
 	s.click("#items button")
-	answerNext(false, http.StatusBadGateway, "a proxy's page")
+	s.answerNext("/restock", false, http.StatusBadGateway, "a proxy's page")
 	s.enter("#quantity", "7\r")
 	s.click("#restock-forget")
 	s.enter("#quantity", "25\r")
-	s.shows("#notice", "is now 150.")
+	s.shows("#item-notice", "is now 150.")
+}
+
+func TestLateAnswersStayWhereTheyBelong(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, httpapi.Config{})
+	s.do(chromedp.Navigate(s.url))
+	s.shows("#sale-name", "first")
+	const showsNothingLate = "`late: ${document.body.innerText.includes('too late')}`"
+
+	failPause := s.delayNext("/pause")
+	s.click("#pause")
+	s.click("#sales a:last-child")
+	s.shows("#sale-name", "second")
+	failPause()
+	s.await(showsNothingLate, "late: false")
+
+	failRestock := s.delayNext("/restock")
+	s.click("#items button")
+	s.enter("#quantity", "5\r")
+	s.click("#restock-close")
+	s.click("#sales a:first-child")
+	s.shows("#sale-name", "first")
+	s.click("#items button")
+	failRestock()
+	s.await(showsNothingLate, "late: false")
+
+	// On its own page, the outcome of a closed dialog is told with its subject, and not in the next dialog.
+	failRestock = s.delayNext("/restock")
+	s.enter("#quantity", "5\r")
+	s.click("#restock-close")
+	s.click("#items button")
+	failRestock()
+	s.shows("#item-notice", "Restock tv in first: It is too late.")
+	s.shows("#restock-error", "earlier restock got no answer")
 }

@@ -21,6 +21,7 @@ func (s *Server) addRoutes() {
 	s.addScriptRoutes()
 	s.addBatchRoute()
 	s.addOperationRoutes()
+	s.addConsoleRoutes()
 	for _, rt := range s.router.routes {
 		rt.record = s.metrics.Route(rt.name)
 	}
@@ -70,6 +71,7 @@ func (s *Server) conclude(r *http.Request, rt *route, subject string, began time
 	rt.record(code, time.Since(began))
 	if rt.logged && code != "unauthorized" && code != "forbidden" {
 		s.health.Forget()
+		s.glance.Forget()
 		bearer, _ := s.settings.Load().tokens.bearerOf(r) // A server with no tokens has no name to log.
 		_, subjectKind, _ := rt.splitPath()
 		s.log.Info("admin request", "route", rt.name, subjectKind, subject, "code", code, "token", bearer.name, "client", r.RemoteAddr)

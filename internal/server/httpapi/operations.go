@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/stockade-go/stockade/internal/server/console"
 	"github.com/stockade-go/stockade/internal/server/doctor"
 )
 
@@ -20,10 +19,6 @@ func (s *Server) addOperationRoutes() {
 		summary: "200 when Redis and the ledger answer, or limits can do without them",
 	}, s.ready)
 	handle(s, route{
-		pattern: "GET /v1/overview", name: "overview", role: application,
-		summary: "Read what the console shows: all sales' totals, and one sale in detail",
-	}, s.overview)
-	handle(s, route{
 		pattern: "GET /v1/doctor", name: "doctor", role: admin,
 		summary: "Check that Redis and the ledger are ready for a sale",
 	}, func(ctx context.Context, _ string, _ *nothing) (doctor.Report, error) {
@@ -35,7 +30,4 @@ func (s *Server) addOperationRoutes() {
 	})
 	s.mount(route{pattern: "GET /metrics", name: "metrics", role: scraper}, s.metrics.Handler())
 	s.mount(route{pattern: "GET /openapi.json", name: "openapi", role: anyone}, s.openAPIHandler())
-	for _, path := range console.Paths() {
-		s.mount(route{pattern: "GET " + path, name: "console", role: anyone}, console.Handler())
-	}
 }

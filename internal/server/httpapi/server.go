@@ -81,6 +81,7 @@ type Server struct {
 	settings atomic.Pointer[settings]
 
 	health   *health.Monitor
+	glance   *health.Monitor // for the console
 	findings recent.Reading[doctor.Report]
 	// storeCause is the health.Cause that readiness last logged.
 	storeCause atomic.Value
@@ -125,6 +126,7 @@ func New(rdb redis.UniversalClient, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	s.health = s.metrics.Watch(s.sales)
+	s.glance = s.health.Brief()
 	s.addRoutes()
 	return s, nil
 }

@@ -1,9 +1,9 @@
 const TOKEN = 'stockade-token';
 const TIMEOUT_MS = 20_000;
 
-/** A problem document. With no answer at all, the status is 0. */
+/** A problem document. With no answer at all, the status is 0. A gateway's answer has no code. */
 export class Problem extends Error {
-  /** @param {number} status @param {string} code @param {string} detail */
+  /** @param {number} status @param {string | undefined} code @param {string} detail */
   constructor(status, code, detail) {
     super(detail);
     this.status = status;
@@ -11,36 +11,52 @@ export class Problem extends Error {
   }
 }
 
+/** @param {unknown} thrown @returns {Problem} */
+export function problemOf(thrown) {
+  if (thrown instanceof Problem) return thrown;
+  return new Problem(0, undefined, thrown instanceof Error ? thrown.message : String(thrown));
+}
+
 export const token = {
-  /** @returns {string | null} */
   get: () => sessionStorage.getItem(TOKEN),
-  /** @param {string} value */
-  set: (value) => sessionStorage.setItem(TOKEN, value),
+  /** A mistyped token must be wrong, not unsendable. @param {string} value */
+  set: (value) => sessionStorage.setItem(TOKEN, value.trim().replace(/[^ -~]/g, ' ')),
   clear: () => sessionStorage.removeItem(TOKEN),
 };
 
-/** @param {string} path @param {RequestInit} request @returns {Promise<any>} */
+/**
+ * Keeps the digits of a number that JavaScript would round, such as a 64-bit id in an order's meta.
+ * @param {string} _key @param {unknown} value @param {{source: string}} [context]
+ */
+function keepDigits(_key, value, context) {
+  const isRounded = typeof value === 'number' && context && String(value) !== context.source;
+  return isRounded ? JSON.rawJSON(context.source) : value;
+}
+
+/** @template T @param {string} path @param {RequestInit} request @returns {Promise<T>} */
 async function call(path, request) {
-  const headers = token.get() ? { Authorization: `Bearer ${encodeHeader(token.get())}` } : {};
-  let response, answer;
+  const headers = token.get() ? { Authorization: `Bearer ${token.get()}` } : undefined;
+  const signal = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(request.signal ? [request.signal] : [])]);
+  let response;
+  let answer;
   try {
-    response = await fetch(path, { ...request, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
-    answer = await response.json();
+    response = await fetch(path, { ...request, headers, signal });
+    answer = JSON.parse(await response.text(), keepDigits);
   } catch {
     throw new Problem(0, 'outcome_unknown', 'the server does not answer');
   }
-  if (!response.ok) throw new Problem(response.status, answer?.code, answer?.detail ?? `the answer was HTTP ${response.status}`);
-  return answer;
+  if (response.ok) return answer;
+  throw new Problem(response.status, answer?.code, answer?.detail ?? `the answer was HTTP ${response.status}`);
 }
 
-/** A mistyped token must be wrong, not unsendable. @param {string} text @returns {string} */
-const encodeHeader = (text) => text.replace(/[^ -~]/g, ' ');
+/** @template T @param {string} path @param {Record<string, string>} query @param {AbortSignal} signal @returns {Promise<T>} */
+export function get(path, query, signal) {
+  const given = Object.entries(query).filter(([, value]) => value !== '');
+  return call(`${path}?${new URLSearchParams(given)}`, { signal });
+}
 
-/** @param {string} path @param {Record<string, string>} query @returns {Promise<any>} */
-export const get = (path, query = {}) => call(`${path}?${new URLSearchParams(query)}`, {});
-
-/** @param {string} path @param {object} body @returns {Promise<any>} */
+/** A change is never abandoned, so it takes no signal. @template T @param {string} path @param {object} body @returns {Promise<T>} */
 export const post = (path, body = {}) => call(path, { method: 'POST', body: JSON.stringify(body) });
 
-/** @param {string} name @returns {string} */
+/** @param {string} name */
 export const salePath = (name) => `v1/sales/${encodeURIComponent(name)}`;

@@ -1,66 +1,70 @@
 // Names come from users, so everything reaches the page as text, never as markup.
 
-/** @param {string} id @returns {any} */
-export const $ = (id) => document.getElementById(id);
+/** @typedef {Node | string | false | undefined} Child */
+
+/** @param {string} id one that index.html has */
+export const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /**
- * @param {string} tag
- * @param {string} className
- * @param {...(Node | string)} children
- * @returns {HTMLElement}
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string | Partial<HTMLElementTagNameMap[Tag]>} properties or only its classes
+ * @param {...Child} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
-export function element(tag, className = '', ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
+export function el(tag, properties = {}, ...children) {
+  const node = document.createElement(tag);
+  Object.assign(node, typeof properties === 'string' ? { className: properties } : properties);
+  node.append(...children.filter((child) => child !== false && child !== undefined));
   return node;
 }
 
-/** Leaves equal text alone, so that a selection survives. @param {Element} node @param {string} text */
+/** Leaves equal text alone, so that a selection survives and a screen reader stays quiet. @param {Element} node @param {string} text */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-/** @param {HTMLElement} node @param {string} tone @param {string} text @returns {HTMLElement} */
-export function setBadge(node, tone, text = tone.replace('_', ' ')) {
-  node.className = `badge ${tone}`;
-  node.hidden = false;
-  setText(node, text);
-  return node;
+/**
+ * Runs a change to the page. If that moves the focused element it is focused
+ * again, and if it removes it the nearest part around it is.
+ * @param {() => void} change
+ */
+export function keepingFocus(change) {
+  const lineage = [];
+  for (let node = document.activeElement; node instanceof HTMLElement; node = node.parentElement) lineage.push(node);
+  change();
+  const isLost = document.activeElement === document.body || !document.activeElement?.checkVisibility();
+  if (!isLost) return;
+  const heir = lineage.find((node) => node.checkVisibility() && (node.tabIndex >= 0 || node.hasAttribute('tabindex')));
+  heir?.focus({ preventScroll: true });
 }
 
-/** @param {HTMLElement} node @param {string | undefined} text */
-export function setAlert(node, text) {
-  node.hidden = !text;
-  setText(node, text ?? '');
-}
-
-/** @param {string} tone @param {...(Node | string)} content @returns {HTMLElement} */
-export const entry = (tone, ...content) => element('div', 'entry', setBadge(element('span'), tone), element('div', '', ...content));
+/** @template T @typedef {{node: HTMLElement, update: (value: T) => void}} Row */
 
 /**
- * Updates a list in place, so that a refresh swallows no click and moves no focus.
+ * Returns a function that updates a list in place, so that a refresh swallows no click.
  * @template T
  * @param {HTMLElement} parent
- * @param {T[]} values
  * @param {(value: T) => string} keyOf
- * @param {(key: string) => HTMLElement} create
- * @param {(node: HTMLElement, value: T) => void} update
+ * @param {(value: T) => Row<T>} create
+ * @returns {(values: T[]) => void}
  */
-export function syncList(parent, values, keyOf, create, update) {
-  const old = new Map([...parent.children].map((node) => [node.dataset.key, node]));
-  values.forEach((value, index) => {
-    const key = keyOf(value);
-    const node = old.get(key) ?? create(key);
-    old.delete(key);
-    node.dataset.key = key;
-    update(node, value);
-    if (parent.children[index] !== node) parent.insertBefore(node, parent.children[index] ?? null);
-  });
-  old.forEach((node) => node.remove());
+export function keyedList(parent, keyOf, create) {
+  /** @type {Map<string, Row<T>>} */
+  const rows = new Map();
+  return (values) => {
+    const wanted = new Map(values.map((value) => [keyOf(value), value]));
+    for (const [key, row] of rows) {
+      if (wanted.has(key)) continue;
+      row.node.remove();
+      rows.delete(key);
+    }
+    [...wanted].forEach(([key, value], index) => {
+      const row = rows.get(key) ?? create(value);
+      rows.set(key, row);
+      row.node.dataset.key = key;
+      row.update(value);
+      if (parent.children[index] !== row.node) parent.insertBefore(row.node, parent.children[index] ?? null);
+    });
+  };
 }
-
-/** @param {number | undefined} value @returns {string} */
-export const number = (value) => value?.toLocaleString('en-US') ?? '–';
-
-/** @param {string} time @returns {string} */
-export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'long' });

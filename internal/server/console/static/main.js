@@ -1,136 +1,64 @@
-import { get, post, salePath, token } from './api.js';
-import { refreshFindings } from './doctor.js';
-import { $, setAlert, setBadge, setText } from './dom.js';
-import { clearOrder, findOrder } from './order.js';
-import { askRestock } from './restock.js';
-import { showSale, showSales } from './sales.js';
+import { get } from './api.js';
+import { openBoard } from './board.js';
+import { $ } from './dom.js';
+import { poll } from './poll.js';
+import { askToken, checkToken, scope } from './session.js';
+import { showHealth, showState } from './status.js';
 
 const REFRESH_MS = 1000;
-const STALE_MS = 4000;
-const DOCTOR_MS = 30_000;
 
-/** The sale on show, which the buttons act on. @type {import('./sales.js').Summary | undefined} */
-let current;
-let latestRefresh = 0;
-let doctorDueAt = 0;
-let timer;
+/** Follows the server until it refuses the token, or changes its scope. */
+function start() {
+  const session = new AbortController();
+  /** @type {ReturnType<typeof openBoard> | undefined} */
+  let board;
+  /** @type {string | undefined} */
+  let boardScope;
+  let isAnswering = true;
 
-/** @returns {string} the sale that the address names, if any */
-const chosenSale = () => new URLSearchParams(location.hash.slice(1)).get('sale') ?? '';
-
-async function refresh() {
-  clearTimeout(timer);
-  const turn = ++latestRefresh;
-  const slow = setTimeout(() => turn === latestRefresh && showLink('warning', 'slow'), STALE_MS);
-  const answer = await get('v1/overview', { sale: chosenSale(), sku: $('sku-filter').value }).catch((problem) => problem);
-  clearTimeout(slow);
-  if (turn !== latestRefresh) return;
-  if (answer.status === 401) return askToken();
-
-  timer = setTimeout(refresh, REFRESH_MS);
-  if (answer instanceof Error) {
-    showLink('offline');
-    setAlert($('trouble'), `The figures are not current: ${answer.message}.`);
-  } else {
-    show(answer);
+  /** @param {string} word @param {string} cause */
+  function lose(word, cause) {
+    isAnswering = false;
+    showState(word, `The figures are not current: ${cause}.`, word === 'offline');
+    board?.markOld(cause);
   }
-}
 
-/** @param {string} tone @param {string} text */
-function showLink(tone, text = tone) {
-  setBadge($('link'), tone, text);
-  $('board').classList.toggle('stale', tone !== 'live');
-}
-
-/** @param {any} overview as GET /v1/overview gives it */
-function show({ sales, detail, at, trouble }) {
-  if (detail?.name !== current?.name) {
-    notify('');
-    clearOrder();
-  }
-  current = sales.find((sale) => sale.name === detail?.name);
-  // The default sale goes into the address, so that no other takes its place.
-  if (current && !chosenSale()) history.replaceState(null, '', `#${new URLSearchParams({ sale: current.name })}`);
-  showLink('live');
-  setAlert($('trouble'), trouble && `The sales cannot be listed: ${trouble}`);
-  $('sign-in').hidden = true;
-  $('board').hidden = false;
-  $('sign-out').hidden = !token.get();
-  $('sale').hidden = $('finder').hidden = !current;
-  $('no-sales').hidden = Boolean(sales.length || trouble);
-  setAlert($('no-sale'), !current && !trouble && chosenSale() ? `There is no sale named ${chosenSale()}.` : '');
-  showSales(sales, current?.name);
-  if (current) showSale(current, detail, at);
-  if (Date.now() >= doctorDueAt) {
-    doctorDueAt = Date.now() + DOCTOR_MS;
-    refreshFindings();
-  }
-}
-
-function askToken() {
-  setText($('sign-in-error'), token.get() ? 'That token is wrong.' : '');
-  token.clear();
-  showLink('note', 'signed out');
-  setAlert($('trouble'), '');
-  $('board').hidden = $('sign-out').hidden = true;
-  $('sign-in').hidden = false;
-  $('token').focus();
-  doctorDueAt = 0;
-}
-
-/** @param {string} message @param {boolean} failed */
-function notify(message, failed = false) {
-  setText($('notice'), message);
-  $('notice').className = failed ? 'alert' : '';
-}
-
-/** @param {'pause' | 'resume'} action */
-async function switchSale(action) {
-  const { name } = current;
-  try {
-    await post(`${salePath(name)}/${action}`);
-    notify('');
-  } catch (problem) {
-    notify(`Could not ${action} ${name}: ${problem.message}.`, true);
-  }
-  refresh();
-}
-
-/** Takes the last sale and its buttons away at once, as the next may be slow to load. */
-function leaveSale() {
-  current = undefined;
-  $('sale').hidden = $('finder').hidden = true;
-  $('restock').close();
-  $('sku-filter').value = '';
-  setAlert($('no-sale'), `Loading ${chosenSale() || 'the first sale'}…`);
-}
-
-$('pause').onclick = () => switchSale('pause');
-$('resume').onclick = () => switchSale('resume');
-$('sku-filter').oninput = refresh;
-$('sign-in').onsubmit = (event) => {
-  event.preventDefault();
-  token.set($('token').value.trim());
-  $('token').value = '';
-  refresh();
-};
-$('sign-out').onclick = () => {
-  token.clear();
-  location.reload();
-};
-$('find').onsubmit = (event) => {
-  event.preventDefault();
-  findOrder(current.name, $('buyer').value, $('order-id').value);
-};
-$('items').onclick = ({ target }) => {
-  if (target.tagName !== 'BUTTON') return;
-  askRestock(current.name, target.closest('tr').dataset.key, (message) => {
-    notify(message);
-    refresh();
+  const overview = poll(session.signal, {
+    everyMs: REFRESH_MS,
+    /** @returns {Promise<Overview | undefined>} */
+    async read(signal) {
+      await checkToken(signal);
+      return board && scope() === boardScope ? get('v1/overview', board.query(), signal) : undefined;
+    },
+    show(answer) {
+      isAnswering = true;
+      if (answer) {
+        showHealth(answer);
+        board?.update(answer);
+      } else if (board) {
+        session.abort();
+        start();
+      } else {
+        $('sign-in').hidden = true;
+        showState('connecting');
+        boardScope = scope();
+        board = openBoard(session.signal, overview);
+      }
+    },
+    fail(problem) {
+      const isRefused = problem.code === 'unauthorized' || problem.code === 'forbidden';
+      if (!isRefused) return lose('offline', problem.message);
+      session.abort();
+      showState('signed_out');
+      askToken(problem, start);
+    },
+    slow: () => isAnswering && lose('slow', 'the server is slow to answer'),
   });
-};
-window.onhashchange = () => {
-  leaveSale();
-  refresh();
-};
-refresh();
+}
+
+$('skip-list').onclick = () => $('page').focus();
+// The header grows with the banner, and what sticks below it must follow.
+const stuckHeight = () => $('top').offsetHeight || $('banner').offsetHeight;
+const observer = new ResizeObserver(() => document.documentElement.style.setProperty('--top', `${stuckHeight()}px`));
+for (const id of ['top', 'banner']) observer.observe($(id));
+start();

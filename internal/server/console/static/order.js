@@ -1,54 +1,96 @@
-import { get, salePath } from './api.js';
-import { $, element, entry, number, when } from './dom.js';
+import { get, post, problemOf, salePath } from './api.js';
+import { ask } from './dialog.js';
+import { el, keyedList, setText } from './dom.js';
+import { describeTerms, joined, when, words } from './format.js';
+import { askRefund } from './refund.js';
+import { may } from './session.js';
+import { badge, rowButton, setBadge } from './widgets.js';
 
-/** @param {any} terms an order or a refund @returns {string} */
-function describe({ lines = [], debits = [], credits = [] }) {
-  return [
-    ...lines.map((line) => `${number(line.quantity)} × ${line.sku}`),
-    ...debits.map((debit) => `${number(debit.amount)} debit in ${debit.balance}`),
-    ...credits.map((credit) => `${number(credit.amount)} credit in ${credit.balance}`),
-  ].join(', ');
+/** @param {Order} order @returns {[string, string][]} */
+function factsOf(order) {
+  const facts = {
+    Ordered: describeTerms(order) || 'nothing: it was cancelled before it was placed',
+    Placed: when(order.created_at),
+    Expires: order.state === 'held' && order.expires_at ? when(order.expires_at) : '',
+    Payment: order.payment_id ?? 'none recorded',
+    Refunded: describeTerms(order.refunded ?? {}),
+    Restocked: describeTerms({ lines: order.refunded?.restocked }),
+    Metadata: order.meta ? JSON.stringify(order.meta, null, 2) : '',
+  };
+  return Object.entries(facts).filter(([, text]) => text);
 }
 
-/** @param {any} order @returns {HTMLElement} */
-function summarize(order) {
-  const notes = [
-    `placed ${when(order.created_at)}`,
-    order.state === 'held' && `expires ${when(order.expires_at)}`,
-    order.refunded && `refunded: ${describe(order.refunded)}`,
-  ];
-  const title = describe(order) || 'cancelled before it was placed';
-  return entry(order.state, element('strong', '', title), ...notes.filter(Boolean).map((note) => element('small', '', note)));
+/** @param {[string, string]} fact @returns {import('./dom.js').Row<[string, string]>} */
+function factRow([name]) {
+  const value = el('dd', name === 'Metadata' ? 'code' : {});
+  return { node: el('div', {}, el('dt', {}, name), value), update: ([, text]) => setText(value, text) };
 }
 
-/** @param {string} path @param {Record<string, string>} key @returns {Promise<HTMLElement[]>} */
-async function historyOf(path, key) {
-  try {
-    const { events } = await get(`${path}/history`, key);
-    return events.map(({ kind, at, refund }) =>
-      entry(kind, when(at), ...(refund ? [element('small', '', `${refund.refund_id}: ${describe(refund)}`)] : [])));
-  } catch (problem) {
-    return [element('p', 'muted', problem.message)];
+/** @param {OrderEvent} event */
+function eventRow({ kind, at, refund }) {
+  return el('li', {}, badge(kind), el('span', {}, joined(when(at), refund && describeTerms(refund), refund?.refund_id)));
+}
+
+/** An order's events. They are read when it is opened, and again when the order changes. @param {string} sale @param {Order} order @param {AbortSignal} signal */
+function historyOf(sale, { buyer, id }, signal) {
+  const list = el('ul', 'history');
+  const node = el('details', { ontoggle: read }, el('summary', {}, 'History'), list);
+  let latest = 0;
+  async function read() {
+    if (!node.open) return;
+    const turn = ++latest;
+    /** @type {Promise<{events: OrderEvent[]}>} */
+    const answer = get(`${salePath(sale)}/orders/history`, { buyer, id }, signal);
+    const rows = await answer.then(
+      ({ events }) => events.map(eventRow),
+      (thrown) => [el('li', 'muted', `No history to show: ${problemOf(thrown).message}.`)],
+    );
+    if (turn === latest) list.replaceChildren(...rows);
   }
+  return { node, read };
 }
 
-let latestSearch = 0;
-
-export function clearOrder() {
-  latestSearch++;
-  $('order').replaceChildren();
+/** @param {Place} place @param {string} sale @param {Order} order @param {{route: string, verb: string, effect: string}} step */
+function askToSettle(place, sale, { buyer, id }, { route, verb, effect }) {
+  ask(place, {
+    id: route,
+    title: `Order ${id} of ${buyer} in ${sale}`,
+    verb,
+    isDestructive: true,
+    content: [el('p', {}, effect)],
+    async act() {
+      const { state } = /** @type {Order} */ (await post(`${salePath(sale)}/orders/${route}`, { buyer, id }));
+      return `Order ${id} of ${buyer} is ${words(state)}.`;
+    },
+  });
 }
 
-/** @param {string} sale @param {string} buyer @param {string} id */
-export async function findOrder(sale, buyer, id) {
-  clearOrder();
-  const [search, path] = [latestSearch, `${salePath(sale)}/orders`];
-  let found;
-  try {
-    const order = await get(`${path}/lookup`, { buyer, id });
-    found = [summarize(order), element('h3', '', 'History'), ...(await historyOf(path, { buyer, id }))];
-  } catch (problem) {
-    found = [element('p', 'error', problem.code === 'unknown_order' ? 'This sale has no order with that buyer and id.' : problem.message)];
-  }
-  if (search === latestSearch) $('order').replaceChildren(...found);
+const CANCEL = { route: 'cancel', verb: 'Cancel the order', effect: 'Its units go back on sale, and its debits back to the buyer.' };
+const REPAID = { route: 'repaid', verb: 'Mark as repaid', effect: 'Do this once you have returned its payment.' };
+
+/** @param {Place} place @param {string} sale @param {Order} first @returns {import('./dom.js').Row<Order>} */
+export function orderCard(place, sale, first) {
+  let order = first;
+  const name = `order ${order.id} of ${order.buyer}`;
+  const state = badge(order.state);
+  const facts = el('dl');
+  const showFacts = keyedList(facts, ([fact]) => fact, factRow);
+  const history = historyOf(sale, order, place.signal);
+  const actionsByState = {
+    held: rowButton('Cancel', name, () => askToSettle(place, sale, order, CANCEL)),
+    sold: rowButton('Refund', name, () => askRefund(place, sale, order)),
+    refund_due: rowButton('Mark as repaid', name, () => askToSettle(place, sale, order, REPAID)),
+  };
+  const title = el('h3', {}, order.id, el('span', 'muted', ' of '), order.buyer);
+  const actions = may('application') ? Object.values(actionsByState) : [];
+  return {
+    node: el('li', { className: 'entry', tabIndex: -1 }, el('div', 'heading', title, state, ...actions), facts, history.node),
+    update(current) {
+      if (current.revision !== order.revision) history.read();
+      order = current;
+      setBadge(state, order.state);
+      showFacts(factsOf(order));
+      for (const [needed, button] of Object.entries(actionsByState)) button.hidden = order.state !== needed;
+    },
+  };
 }
