@@ -29,6 +29,9 @@ lint:
 	go -C bench vet ./...
 	luacheck --quiet .
 	stylua --check .
+	cd internal/server/console && biome ci --error-on-warnings .
+# conda-forge's tsc finds itself through CONDA_PREFIX.
+	CONDA_PREFIX=$$(dirname "$$(command -v tsc)")/.. tsc --project internal/server/console
 
 clients:
 	@scripts/deps.sh servers clients
