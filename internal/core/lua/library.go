@@ -54,7 +54,7 @@ func newResident(module, sha string) *Resident {
 }
 
 // busyGlobals are copied to local variables, because a Function finds each global through a metatable.
-const busyGlobals = "redis, string, table, math, type, unpack, tonumber"
+const busyGlobals = "redis, struct, cmsgpack, string, table, math, type, unpack, tonumber"
 
 // register writes a Function that returns the expression result, in which the
 // two modules are called entry and helper.

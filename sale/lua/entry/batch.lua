@@ -110,9 +110,11 @@ local function run(batch, groups, fetched, mode)
       end
       reply[size + 1], reply[size + 2], reply[size + 3] = count, status, value
       size, i = size + 3, i + count
-      for line = 2, action == ORDER and status ~= answers.REFUSED and #first or 0, 2 do
-        size = size + 1
-        reply[size] = items.get(first[line - 1]).available
+      if action == ORDER and status ~= answers.REFUSED then
+        for line = 1, #first - 1, 2 do
+          size = size + 1
+          reply[size] = (shard.items[first[line]] or items.get(first[line])).available
+        end
       end
     end
   end

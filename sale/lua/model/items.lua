@@ -6,56 +6,80 @@
 local shard = require('sale.model.shard')
 local store = require('sale.model.store')
 
-local COUNTS, AFTER_COUNTS = '<i6i6i6', 19
+local COUNTS, AFTER_COUNTS, PLAIN_SIZE = '<i6i6i6', 19, 29
+local pack, unpack, sub = struct.pack, struct.unpack, string.sub
 
-local items = { PLAIN_SIZE = 29, AFTER_COUNTS = AFTER_COUNTS, get = false, move = false, save = false }
+local items = { PLAIN_SIZE = PLAIN_SIZE, AFTER_COUNTS = AFTER_COUNTS, get = false, move = false, save = false }
+
+local function load(field)
+  local record = store.values[field]
+  if record == nil or record == true then
+    record = store.get(field)
+  end
+  local available, held, sold = 0, 0, 0
+  if record then
+    available, held, sold = unpack(COUNTS, record)
+  end
+  local item = { available = available, held = held, sold = sold, record = record or '' }
+  shard.items[field] = item
+  return item
+end
 
 -- The record of an item that was never listed is ''.
 function items.get(field)
-  local item = shard.items[field]
-  if not item then
-    local record, available, held, sold = store.get(field), 0, 0, 0
-    if record then
-      available, held, sold = struct.unpack(COUNTS, record)
-    end
-    item = { available = available, held = held, sold = sold, record = record or '' }
-    shard.items[field] = item
+  return shard.items[field] or load(field)
+end
+
+-- Returns whether each line's item is listed and has no rules of its own.
+function items.are_plain(lines)
+  local loaded, plain = shard.items, true
+  for i = 1, #lines - 1, 2 do
+    local field = lines[i]
+    plain = #(loaded[field] or load(field)).record == PLAIN_SIZE and plain
   end
-  return item
+  return plain
 end
 
 -- Adds each line's quantity, times these factors, to its item's held and sold
 -- units, and takes the sum off the available ones.
 function items.move(lines, to_held, to_sold)
-  local loaded, units = shard.items, 0
+  local loaded, taken, units = shard.items, to_held + to_sold, 0
   for i = 2, #lines, 2 do
-    local item, quantity = loaded[lines[i - 1]] or items.get(lines[i - 1]), lines[i]
-    item.available = item.available - (to_held + to_sold) * quantity
-    item.held, item.sold = item.held + to_held * quantity, item.sold + to_sold * quantity
+    local field, quantity = lines[i - 1], lines[i]
+    local item = loaded[field] or load(field)
+    item.available = item.available - taken * quantity
+    item.held = item.held + to_held * quantity
+    item.sold = item.sold + to_sold * quantity
     units = units + quantity
   end
   shard.held, shard.sold = shard.held + to_held * units, shard.sold + to_sold * units
 end
 
--- Puts the items that changed, and reports them to the ledger.
+-- Puts the items that changed, and reports them to the ledger. store.put and
+-- shard.report are written out, as this runs for every line of every cart.
 function items.save()
   if not shard.changed then
     return
   end
-  local values, pack, sub = store.values, struct.pack, string.sub
+  local values, writes, size, events = store.values, store.writes, store.write_count, shard.events
+  local reported = events and #events
   for field, item in pairs(shard.items) do
-    local before = item.record
-    local record = pack('<i6i6i6c0', item.available, item.held, item.sold, sub(before, AFTER_COUNTS))
-    if record ~= values[field] and before ~= '' then
-      assert(item.held >= 0 and item.sold >= 0, 'a count would be negative')
-      if shard.events then
-        local redefined = before ~= values[field]
-        local brief = not redefined and #record > items.PLAIN_SIZE and sub(record, 1, AFTER_COUNTS - 1)
-        shard.report(redefined and 'item' or 'counts', field, brief or record)
+    local before, stored, held, sold = item.record, values[field], item.held, item.sold
+    local counts = pack(COUNTS, item.available, held, sold)
+    local record = counts .. sub(before, AFTER_COUNTS)
+    if record ~= stored and before ~= '' then
+      if held < 0 or sold < 0 then
+        error('a count would be negative')
       end
-      store.put(field, record)
+      values[field], writes[size + 1], writes[size + 2], size = record, field, record, size + 2
+      if events then
+        local redefined = before ~= stored
+        events[reported + 1], events[reported + 2] = redefined and 'item' or 'counts', field
+        events[reported + 3], reported = redefined and record or counts, reported + 3
+      end
     end
   end
+  store.write_count = size
 end
 
 return items

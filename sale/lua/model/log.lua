@@ -171,10 +171,11 @@ end
 -- Makes the call's events into an entry, and returns the caller's role and the entry.
 -- Its id covers its predecessor's, so two primaries that both write entry 101 give it different ids.
 function log.append()
-  local body = struct.pack('<BI6c0', ENTRY_FORMAT, shard.now, cmsgpack.pack(shard.events))
+  -- The body is not made on its own, as Lua hashes each new string whole.
+  local body_head, notes = struct.pack('<BI6', ENTRY_FORMAT, shard.now), cmsgpack.pack(shard.events)
   local role = assign_role()
-  log.id, log.written = redis.sha1hex(log.id .. body), shard.now
-  local entry = struct.pack('<c40I6c0', log.id, log.events, body)
+  log.id, log.written = redis.sha1hex(log.id .. body_head .. notes), shard.now
+  local entry = struct.pack(ENTRY, log.id, log.events) .. body_head .. notes
   store.put(log.entry_field(shard.seq), entry)
   return role, entry
 end

@@ -80,7 +80,7 @@ end
 -- Stores an order's next revision, and emits an event of a kind.
 function orders.save(order, kind, state)
   order.state, order.revision = state, order.revision + 1
-  local record = struct.pack('<c1I3c0', state, order.revision, string.sub(order.record, AFTER_REVISION))
+  local record = state .. struct.pack('<I3', order.revision) .. string.sub(order.record, AFTER_REVISION)
   order.record, shard.orders[order.field] = record, order
   store.put(order.field, record)
   shard.emit(kind, order.buyer, record)

@@ -18,10 +18,7 @@ end
 
 -- Sets what is the same for every new order on these terms: closed, and extras unless they are plain.
 function rules.inspect(terms)
-  local plain, get, size = not shard.limited, items.get, items.PLAIN_SIZE
-  for i = 2, #terms, 2 do
-    plain = #get(terms[i - 1]).record == size and plain
-  end
+  local plain = items.are_plain(terms) and not shard.limited
   terms.extras = not plain and require('sale.model.extras')(terms)
   terms.closed = rules.closed(terms.extras)
 end
@@ -30,15 +27,18 @@ end
 -- is short; and whether overdue holds might cover them all. The units in kept, by
 -- field, are those of a hold that these lines would replace.
 local function sold_out(lines, short, kept)
-  local refusal, holds_may_help = false, true
+  local loaded, refusal, holds_may_help = shard.items, false, true
   for i = 2, #lines, 2 do
-    local field = lines[i - 1]
-    local item, own = shard.items[field], kept and kept[field] or 0
-    local available = (item.available < 0 or (short and short[field])) and 0 or item.available
-    if lines[i] > available + own then
-      local sku, left, needed = string.sub(field, 2), available + own, lines[i] - own
-      refusal = string.format('%s\t%s\t%d\t%d\t%d', refusal or 'sold_out', sku, left, needed, own)
-      holds_may_help = holds_may_help and item.available + item.held >= lines[i]
+    local field, quantity = lines[i - 1], lines[i]
+    local available = (short and short[field]) and 0 or loaded[field].available
+    if quantity > available then
+      local own = kept and kept[field] or 0
+      local item, left = loaded[field], math.max(available, 0) + own
+      if quantity > left then
+        local sku = string.sub(field, 2)
+        refusal = string.format('%s\t%s\t%d\t%d\t%d', refusal or 'sold_out', sku, left, quantity - own, own)
+        holds_may_help = holds_may_help and item.available + item.held >= quantity
+      end
     end
   end
   return refusal, holds_may_help

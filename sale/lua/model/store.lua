@@ -32,10 +32,10 @@ function store.fetch()
   local wanted, values, count = store.wanted, store.values, store.wanted_count
   store.wanted_count = 0
   for first = 1, count, MAX_ARGUMENTS do
-    local last = first + MAX_ARGUMENTS - 1
+    local before, last = first - 1, first + MAX_ARGUMENTS - 1
     local found = redis.call('HMGET', store.key, unpack(wanted, first, last < count and last or count))
     for i = 1, #found do
-      values[wanted[first + i - 1]] = found[i]
+      values[wanted[before + i]] = found[i]
     end
   end
 end
@@ -62,6 +62,19 @@ function store.want(field)
     local count = store.wanted_count + 1
     values[field], store.wanted[count], store.wanted_count = true, field, count
   end
+end
+
+-- Wants the field of each line, as in terms.lua.
+function store.want_lines(lines)
+  local values, wanted, count = store.values, store.wanted, store.wanted_count
+  for i = 1, #lines - 1, 2 do
+    local field = lines[i]
+    if values[field] == nil then
+      count = count + 1
+      values[field], wanted[count] = true, field
+    end
+  end
+  store.wanted_count = count
 end
 
 -- Returns the field's value, or false.

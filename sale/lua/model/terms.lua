@@ -22,10 +22,7 @@ return function(text)
   if amounts_at <= #text then
     terms.amounts = require('sale.model.tally').decode(text, amounts_at)
   end
-  local want = store.want
-  for i = 1, 2 * count, 2 do
-    want(terms[i])
-  end
+  store.want_lines(terms)
   shard.terms[text] = terms
   return terms
 end
