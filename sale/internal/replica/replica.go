@@ -98,12 +98,15 @@ type Replica struct {
 	// leading means that other processes count on this one to commit until no entry waits.
 	leading bool
 	// unsure means that Redis and SQL should be compared at the next step.
-	unsure bool
-	notice *Notice // for the next read of the log to publish
+	unsure      bool
+	notice      *Notice   // for the next read of the log to publish
+	committedAt time.Time // of this process's last commit
 	// markAt, unless zero, is when to move Redis's mark if no write has done that.
 	markAt time.Time
 	// restUntil lets entries that nobody waits for gather, to share a transaction.
 	restUntil time.Time
+	// reorderUntil is how long a gap among the offered entries may yet be filled by a reply to this process.
+	reorderUntil time.Time
 	// pauseUntil follows a failure, or the sight of another process's rebuild.
 	pauseUntil time.Time
 	stepping   bool

@@ -18,6 +18,8 @@ const (
 	seizeAfter = 700 * time.Millisecond
 	markDelay  = 50 * time.Millisecond
 	restTime   = 20 * time.Millisecond
+	// reorderTime is how long to wait for a reply that a later one has overtaken, rather than read the log.
+	reorderTime = 2 * time.Millisecond
 	// leasePoll is how often to see whether another process's rebuild has ended.
 	leasePoll = 20 * time.Millisecond
 )
@@ -69,12 +71,15 @@ func (r *Replica) plan(known *Sighting) (next work) {
 	}
 
 	own := r.ownEntries(known.Cursor)
-	hasWork := len(r.offered) > 0 || r.leading || r.unsure || r.notice != nil
+	mustLook := r.leading || r.unsure || r.notice != nil
+	hasWork := len(r.offered) > 0 || mustLook
 	switch {
 	case hasWork && len(r.tickets) == 0 && r.notice == nil && now.Before(r.restUntil):
 		return work{wait: r.restUntil.Sub(now)}
 	case len(own) > 0 && !r.leading && !r.unsure:
 		return work{own: own}
+	case hasWork && !mustLook && now.Before(r.reorderUntil):
+		return work{wait: r.reorderUntil.Sub(now)}
 	case hasWork:
 		return work{look: true}
 	}
@@ -144,6 +149,7 @@ func (r *Replica) commit(ctx context.Context, epoch int64, from journal.Position
 		r.restUntil = now.Add(restTime)
 	}
 	r.takeIn(notice)
+	r.committedAt = now
 	if r.markAt = now.Add(markDelay); r.leading {
 		r.notice = &notice
 	}

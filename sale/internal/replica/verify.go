@@ -61,6 +61,10 @@ func (r *Replica) Written(reply *Reply, awaited bool) {
 		r.unsure = true
 	}
 	r.leading = r.leading || reply.Role == Leader
+	// If no other process has written since this one committed, a gap before the entry is a reply on another connection.
+	if now := r.host.Now(); reply.Role == Alone && now.Sub(r.committedAt) < markDelay && len(r.offered) == 1 {
+		r.reorderUntil = now.Add(reorderTime)
+	}
 	r.mu.Unlock()
 	r.host.Wake()
 }
