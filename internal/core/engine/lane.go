@@ -39,6 +39,7 @@ type lane[Req, Res any] struct {
 	tookOff    instant // when the last flight left
 	lastFlight int     // its number of requests
 	lastBatch  int     // likewise
+	inTheAir   int     // the requests of all flights, just after it left
 }
 
 // batchKey is equal for requests that may share a script call.
@@ -164,7 +165,7 @@ func (l *lane[Req, Res]) keepFlying() bool {
 }
 
 func (l *lane[Req, Res]) expectsMore() bool {
-	return l.lastFlight > 1 && l.requests < l.expected && l.weight < l.batcher.op.Capacity
+	return l.inTheAir > 1 && l.requests < max(l.expected, 2) && l.weight < l.batcher.op.Capacity
 }
 
 func (l *lane[Req, Res]) flyUntilEmpty() {
@@ -189,6 +190,7 @@ func (l *lane[Req, Res]) flyOnce() {
 	flight := l.take(l.batcher.op.Capacity)
 	requests := l.lastFlight
 	l.flying, l.tookOff = l.flying+requests, now()
+	l.inTheAir = l.flying
 	l.mu.Unlock()
 	outage := l.batcher.send(flight)
 	l.mu.Lock()
