@@ -35,15 +35,27 @@ type projection struct {
 	seqs     []int64 // the current entry's, shared by the orders that change once
 }
 
+// newProjection counts the notes first, which costs much less than growing its maps.
+func newProjection(entries []journal.Entry) *projection {
+	var orders, items int
+	for _, entry := range entries {
+		_ = eachNote(entry, func(note Note) error { // Project reports damage.
+			if note.Kind == NoteCounts {
+				items++
+			} else if isAboutOrder(note.Kind) {
+				orders++
+			}
+			return nil
+		})
+	}
+	p := &projection{}
+	p.orders.values, p.items.values = make([]journal.OrderChange, 0, orders), make([]journal.Item, 0, items)
+	return p
+}
+
 // Project works out what entries do to the ledger's tables. It leaves the commit's condition to the caller.
 func Project(entries []journal.Entry) (journal.Commit, error) {
-	const usualNoteSize = 128
-	var p projection
-	size := 0
-	for _, entry := range entries {
-		size += len(entry.Body)
-	}
-	p.orders.values = make([]journal.OrderChange, 0, size/usualNoteSize+1)
+	p := newProjection(entries)
 	for _, entry := range entries {
 		p.seqs = []int64{entry.Seq}
 		if err := eachNote(entry, p.add); err != nil {
