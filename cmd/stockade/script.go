@@ -1,14 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/script"
-	"github.com/stockade-go/stockade/script/check"
 )
 
 type scriptCmd struct {
@@ -32,17 +29,3 @@ func (a *app) connectScripts(ctx context.Context) (*script.Runner, *stockade.Cli
 
 // scriptTimeout lets a reply take 6 s, which is past the point where Redis calls itself busy.
 const scriptTimeout = 15 * time.Second
-
-// explainSyntax prefers the checker's account of a syntax error, which has a fix.
-func explainSyntax(file luaFile, fromRedis error) error {
-	return cmp.Or(checkSyntax(file), engine.Invalidf("%s", terminalText(fromRedis.Error())))
-}
-
-func checkSyntax(file luaFile) error {
-	for _, f := range check.Script(file.name, file.text) {
-		if f.Rule == check.Syntax {
-			return engine.Invalidf("%s:%d: %s; %s", f.File, f.Line, f.Reason, f.Fix)
-		}
-	}
-	return nil
-}

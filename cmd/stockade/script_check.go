@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/stockade-go/stockade/internal/cli/luafile"
 	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/script/check"
 )
@@ -28,7 +29,7 @@ func (c *scriptCheckCmd) Run(a *app) error {
 	if err := c.checkFlags(); err != nil {
 		return err
 	}
-	files, err := readLuaFiles(c.Files)
+	files, err := luafile.ReadAll(c.Files)
 	if err != nil {
 		return err
 	}
@@ -39,7 +40,7 @@ func (c *scriptCheckCmd) Run(a *app) error {
 				return err
 			}
 		}
-		for _, finding := range check.Script(file.name, file.text) {
+		for _, finding := range check.Script(file.Name, file.Text) {
 			if slices.Contains(c.Off, finding.Rule) || c.ErrorsOnly && finding.Severity != check.Error {
 				continue
 			}
@@ -73,13 +74,13 @@ func (c *scriptCheckCmd) checkFlags() error {
 	return nil
 }
 
-func (r *checkReport) fix(file *luaFile) error {
+func (r *checkReport) fix(file *luafile.File) error {
 	var changes []check.Change
-	if file.text, changes = check.Fix(file.name, file.text); len(changes) == 0 {
+	if file.Text, changes = check.Fix(file.Name, file.Text); len(changes) == 0 {
 		return nil
 	}
-	if err := file.save(); err != nil {
-		return engine.Invalidf("%s could not be rewritten: %w", file.name, err)
+	if err := file.Save(); err != nil {
+		return engine.Invalidf("%s could not be rewritten: %w", file.Name, err)
 	}
 	r.Fixed = append(r.Fixed, changes...)
 	return nil

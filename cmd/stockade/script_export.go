@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 
+	"github.com/stockade-go/stockade/internal/cli/luafile"
 	"github.com/stockade-go/stockade/script"
 )
 
@@ -11,19 +12,19 @@ type scriptExportCmd struct {
 }
 
 func (c *scriptExportCmd) Run(a *app) error {
-	file, err := readLuaFile(c.File)
+	file, err := luafile.Read(c.File)
 	if err != nil {
 		return err
 	}
-	if err := checkSyntax(file); err != nil {
+	if err := file.CheckSyntax(); err != nil {
 		return err
 	}
-	source, sha, err := script.Export(file.name, file.text)
+	source, sha, err := script.Export(file.Name, file.Text)
 	if err != nil {
 		return err
 	}
 	if a.JSON {
-		return jsonLines(os.Stdout).Encode(map[string]string{"file": file.name, "guarded_sha": sha, "source": source})
+		return jsonLines(os.Stdout).Encode(map[string]string{"file": file.Name, "guarded_sha": sha, "source": source})
 	}
 	// Not through a.print, which would turn the script's tabs into spaces.
 	_, err = os.Stdout.WriteString(source)

@@ -1,13 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/stockade-go/stockade"
-	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/cli/scriptadmin"
 )
 
 type scriptFlushCmd struct {
@@ -22,21 +21,9 @@ func (c *scriptFlushCmd) Run(ctx context.Context, a *app) error {
 	if !c.Yes && !confirm(ctx, "This removes the cached scripts of every application on every primary.\nClients that do not reload after NOSCRIPT will fail. Go on?") {
 		return fmt.Errorf("%w: nothing was flushed; answer y, or pass --yes", stockade.ErrRefused)
 	}
-	visited, err := visitPrimaries(ctx, client, func(ctx context.Context, primary *redis.Client) (string, error) {
-		if err := primary.ScriptFlush(ctx).Err(); err != nil {
-			return "", err
-		}
-		return "flushed", nil
-	})
-	if err != nil {
+	visited, err := scriptadmin.Flush(ctx, client)
+	if len(visited) == 0 {
 		return err
 	}
-	if err := a.reportStatuses(visited); err != nil {
-		return err
-	}
-	rdb, key := catalogue(client)
-	if err := rdb.Del(ctx, key).Err(); err != nil {
-		return engine.Unavailable(fmt.Errorf("the caches are empty, but the notes for script list remain: %w", err))
-	}
-	return nil
+	return cmp.Or(a.reportStatuses(visited), err)
 }

@@ -2,28 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
-	"time"
 
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
-
-	"github.com/stockade-go/stockade/internal/core/engine"
-	"github.com/stockade-go/stockade/internal/core/redisurl"
+	"github.com/stockade-go/stockade/internal/cli/scriptadmin"
 )
 
 type scriptKillCmd struct{}
-
-// killPatience outlasts the 5 s for which a server with a running script answers nothing.
-const killPatience = 15 * time.Second
-
-var errUnkillable = engine.NewError(engine.ErrRefused, "unkillable",
-	"the script has already written, or came from a primary, and stopping it would leave its work half done. "+
-		"Wait for it to end, or fail over to a replica. The last resort is SHUTDOWN NOSAVE, which loses what is not on disk")
 
 // Run cannot connect as other commands do: a busy server refuses PING, SELECT and CLUSTER SLOTS.
 func (*scriptKillCmd) Run(ctx context.Context, a *app) error {
@@ -31,70 +14,9 @@ func (*scriptKillCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	visited, err := engine.Await(ctx, func() ([]onPrimary[string], error) {
-		if cluster, ok := rdb.(*redis.ClusterClient); ok {
-			return killOnCluster(ctx, cluster), nil
-		}
-		primary := rdb.(*redis.Client) // a URL gives no third kind
-		return []onPrimary[string]{killScript(ctx, primary)}, nil
-	})
+	visited, err := scriptadmin.Kill(ctx, rdb)
 	if err != nil {
-		return engine.Unavailable(err)
+		return err
 	}
 	return a.reportStatuses(visited)
-}
-
-// killOnCluster starts with the nodes in the URL, as they may be too busy to name the others.
-func killOnCluster(ctx context.Context, cluster *redis.ClusterClient) (visited []onPrimary[string]) {
-	options := cluster.Options()
-	var mu sync.Mutex
-	results := map[string]onPrimary[string]{}
-	visit := func(ctx context.Context, node *redis.Client) error {
-		result := killScript(ctx, node)
-		mu.Lock()
-		defer mu.Unlock()
-		if earlier, seen := results[result.address]; !seen || earlier.result != "killed" {
-			results[result.address] = result
-		}
-		return nil
-	}
-	for _, address := range options.Addrs {
-		seed := redis.NewClient(&redis.Options{Addr: address, Username: options.Username, Password: options.Password, TLSConfig: options.TLSConfig})
-		_ = visit(ctx, seed)
-		_ = seed.Close()
-	}
-	if err := cluster.ForEachMaster(ctx, visit); err != nil {
-		results["other primaries"] = onPrimary[string]{address: "other primaries", err: err}
-	}
-	for _, address := range slices.Sorted(maps.Keys(results)) {
-		visited = append(visited, results[address])
-	}
-	return visited
-}
-
-func killScript(ctx context.Context, node *redis.Client) onPrimary[string] {
-	from := node.Options()
-	bare := redis.NewClient(&redis.Options{
-		Network: from.Network, Addr: from.Addr, Dialer: from.Dialer, Username: from.Username, Password: from.Password,
-		ReadTimeout: killPatience, MaxRetries: -1, DisableIdentity: true,
-		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	})
-	defer bare.Close()
-
-	err := bare.ScriptKill(ctx).Err()
-	if err != nil && strings.Contains(err.Error(), "FUNCTION KILL") {
-		err = bare.FunctionKill(ctx).Err()
-	}
-	outcome := onPrimary[string]{address: redisurl.Address(node)}
-	switch {
-	case err == nil:
-		outcome.result = "killed"
-	case redis.HasErrorPrefix(err, "NOTBUSY"):
-		outcome.result = "idle"
-	case redis.HasErrorPrefix(err, "UNKILLABLE"):
-		outcome.result, outcome.err = "unkillable", fmt.Errorf("Redis says UNKILLABLE: %w", errUnkillable) //nolint:staticcheck // Redis is a name.
-	default:
-		outcome.err = err
-	}
-	return outcome
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/cli/luafile"
 	"github.com/stockade-go/stockade/script"
 )
 
@@ -50,7 +51,7 @@ type scriptOutcome struct {
 }
 
 func (c *scriptRunCmd) Run(ctx context.Context, a *app) error {
-	file, err := readLuaFile(c.File)
+	file, err := luafile.Read(c.File)
 	if err != nil {
 		return err
 	}
@@ -58,7 +59,7 @@ func (c *scriptRunCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	loaded, err := runner.Add(file.name, file.text)
+	loaded, err := runner.Add(file.Name, file.Text)
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (c *scriptRunCmd) Run(ctx context.Context, a *app) error {
 	failure, failed := errors.AsType[*script.Error](err)
 	switch {
 	case failed && errors.Is(err, stockade.ErrInvalid):
-		return explainSyntax(file, err)
+		return file.ExplainSyntax(err)
 	case failed:
 		outcome.Code, outcome.Error, outcome.Line = stockade.Code(err), failure.Error(), failure.Line
 	case err != nil && !errors.Is(err, stockade.ErrRefused):

@@ -6,24 +6,17 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"golang.org/x/term"
 
+	"github.com/stockade-go/stockade/internal/cli/termtext"
 	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// terminalText quotes text that holds control characters.
-func terminalText(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }) {
-		return strconv.Quote(text)
-	}
-	return text
-}
+func terminalText(text string) string { return termtext.Safe(text) }
 
 // confirm asks a question on standard input. No answer is a no.
 func confirm(ctx context.Context, question string) bool {
