@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/stockade-go/stockade/internal/core/workers"
 )
 
 // Config is documented as stockade.Config.
@@ -49,7 +51,7 @@ type Engine struct {
 
 	gate    *Gate // of calls
 	flights *Gate
-	idle    chan func() // to workers that wait for a task
+	workers *workers.Pool
 	life    context.Context
 	endLife context.CancelFunc
 
@@ -77,7 +79,7 @@ func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
 		return nil, Invalidf("MaxPending is negative")
 	}
 
-	e := &Engine{config: config, rdb: rdb, gate: NewGate(config.MaxPending), flights: NewGate(math.MaxInt), idle: make(chan func())}
+	e := &Engine{config: config, rdb: rdb, gate: NewGate(config.MaxPending), flights: NewGate(math.MaxInt)}
 	switch client := rdb.(type) {
 	case *redis.Client:
 		e.only = e.newNode(client)
@@ -89,6 +91,7 @@ func New(rdb redis.UniversalClient, config Config) (*Engine, error) {
 		return nil, Invalidf("a %T cannot keep each key on one primary; use a *redis.Client (standalone or Sentinel) or a *redis.ClusterClient", rdb)
 	}
 	e.life, e.endLife = context.WithCancel(context.Background())
+	e.workers = workers.New(e.life, math.MaxInt) // each lane bounds its own
 	return e, nil
 }
 
@@ -125,25 +128,6 @@ func (e *Engine) Close(ctx context.Context) error {
 	e.onClose = nil
 	// A batch may still be on the wire after its callers have left.
 	return errors.Join(append(errs, e.gate.Close(ctx), e.flights.Close(ctx))...)
-}
-
-// spawn runs task on a worker. Workers are reused because growing a fresh
-// goroutine's stack through go-redis would slow a lone call measurably.
-func (e *Engine) spawn(task func()) {
-	select {
-	case e.idle <- task:
-	default:
-		go func() {
-			for {
-				task()
-				select {
-				case task = <-e.idle:
-				case <-e.life.Done():
-					return
-				}
-			}
-		}()
-	}
 }
 
 // Sleep waits for d, or returns the context's error.

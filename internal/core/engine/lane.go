@@ -129,14 +129,14 @@ func (l *lane[Req, Res]) join(ctx context.Context, target *node, call *Call, nex
 	// A lone caller that cannot be cancelled sends for itself, and saves two hand-overs.
 	if l.flights > 1 || l.lastFlight > 1 || ctx.Done() != nil {
 		l.mu.Unlock()
-		e.spawn(l.drain)
+		e.workers.Go(l.drain)
 		return b, index
 	}
 	l.flyOnce()
 	more := l.keepFlying()
 	l.mu.Unlock()
 	if more {
-		e.spawn(l.drain)
+		e.workers.Go(l.drain)
 	}
 	return b, index
 }

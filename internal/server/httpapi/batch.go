@@ -116,7 +116,7 @@ func (b *batch) start(ctx context.Context, call *batchCall, result *batchResult)
 		return
 	}
 	b.running.Add(1)
-	b.server.workers.run(func() {
+	b.server.workers.Go(func() {
 		defer b.running.Done()
 		defer b.server.requests.give(1)
 		answer, code, err := b.run(ctx, rt, x, subject)

@@ -19,6 +19,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/internal/core/recent"
+	"github.com/stockade-go/stockade/internal/core/workers"
 	"github.com/stockade-go/stockade/internal/server/doctor"
 	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/internal/server/metrics"
@@ -76,7 +77,7 @@ type Server struct {
 	locks   *lock.Locker
 	metrics *metrics.Metrics
 	router  router
-	workers *workers
+	workers *workers.Pool
 
 	settings atomic.Pointer[settings]
 
@@ -101,7 +102,7 @@ type Server struct {
 func New(rdb redis.UniversalClient, config Config) (_ *Server, err error) {
 	s := &Server{config: config, metrics: metrics.New(), log: cmp.Or(config.Engine.Logger, slog.Default())}
 	s.stopping, s.stop = context.WithCancel(context.Background())
-	s.workers = newWorkers(s.stopping)
+	s.workers = workers.New(s.stopping, 2*maxBatchCalls)
 	s.connections.most = int64(s.fitOpenFiles(cmp.Or(config.MaxConnections, defaultMaxConnections)))
 	s.requests.most = int64(cmp.Or(config.MaxRequests, defaultMaxRequests))
 	s.bodyBytes.most = largeBodyBudget
