@@ -48,7 +48,7 @@ func (c change) awaitsCount() bool {
 // currentItems returns what the sale has of some SKUs.
 func currentItems(ctx context.Context, sales *sale.Sales, name string, skus []string) (map[string]sale.Item, error) {
 	items := make(map[string]sale.Item, len(skus))
-	for some := range slices.Chunk(skus, slabSize) {
+	for some := range slices.Chunk(skus, chunkSize) {
 		page, err := sales.Items(ctx, name, sale.ItemQuery{SKUs: some})
 		if err != nil {
 			return nil, err
@@ -60,10 +60,10 @@ func currentItems(ctx context.Context, sales *sale.Sales, name string, skus []st
 	return items, nil
 }
 
-// eachChange visits what each row of a slab would do, or what is wrong with it.
-func (p *Plan) eachChange(ctx context.Context, slab []row, visit func(row, change, error)) error {
-	skus, mistakes := make([]string, 0, len(slab)), make([]error, len(slab))
-	for i, r := range slab {
+// eachChange visits what each row of a chunk would do, or what is wrong with it.
+func (p *Plan) eachChange(ctx context.Context, chunk []row, visit func(row, change, error)) error {
+	skus, mistakes := make([]string, 0, len(chunk)), make([]error, len(chunk))
+	for i, r := range chunk {
 		if mistakes[i] = p.file.checkShape(r); mistakes[i] == nil {
 			skus = append(skus, r.sku)
 		}
@@ -72,7 +72,7 @@ func (p *Plan) eachChange(ctx context.Context, slab []row, visit func(row, chang
 	if err != nil {
 		return err
 	}
-	for i, r := range slab {
+	for i, r := range chunk {
 		var c change
 		if mistakes[i] == nil {
 			c, mistakes[i] = p.file.changeOf(r, current[r.sku])

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/uses"
 	"github.com/stockade-go/stockade/internal/core/yamlfile"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -63,7 +64,7 @@ type checker struct {
 	// share one in about one run of ten million, and the next run has another seed.
 	lineOf map[uint64]int32
 	seed   maphash.Seed
-	uses   map[string][]sale.Line
+	uses   uses.Graph
 	// firstUse is the line that first uses a SKU which no row above it has.
 	firstUse map[string]int
 }
@@ -78,16 +79,16 @@ func (f *File) Check(ctx context.Context, sales *sale.Sales, name string, progre
 	}
 	k := checker{
 		Plan:   &Plan{file: f, sales: sales, sale: name},
-		lineOf: map[uint64]int32{}, seed: maphash.MakeSeed(), uses: map[string][]sale.Line{}, firstUse: map[string]int{},
+		lineOf: map[uint64]int32{}, seed: maphash.MakeSeed(), uses: uses.Graph{}, firstUse: map[string]int{},
 	}
 	counts, listed := sha256.New(), summary.Totals.Items
-	err = f.eachSlab(func(slab []row) error {
-		err := k.eachChange(ctx, slab, func(r row, c change, mistake error) {
+	err = f.eachChunk(func(chunk []row) error {
+		err := k.eachChange(ctx, chunk, func(r row, c change, mistake error) {
 			if !k.mistakes.Check(r.line, cmp.Or(mistake, k.note(r, c))) {
 				return
 			}
 			if c.counts() {
-				fmt.Fprintf(counts, "%d\t%s\t%d\n", (k.Report.Rows-1)/slabSize, c.SKU, *c.onHand)
+				fmt.Fprintf(counts, "%d\t%s\t%d\n", (k.Report.Rows-1)/chunkSize, c.SKU, *c.onHand)
 			}
 			if comesOnSale := c.isNew || c.was.Delisted && c.listed; comesOnSale {
 				listed++
@@ -123,7 +124,7 @@ func (k *checker) note(r row, c change) error {
 	k.lineOf[maphash.String(k.seed, r.sku)] = int32(r.line)
 	k.Report.add(c)
 	if len(c.Uses) > 0 {
-		k.uses[c.SKU] = c.Uses
+		k.uses[c.SKU] = skusOf(c.Uses)
 	}
 	for _, use := range c.Uses {
 		if k.lineWith(use.SKU) == 0 && k.firstUse[use.SKU] == 0 {
@@ -149,7 +150,7 @@ func (k *checker) checkUses(ctx context.Context) error {
 			case !inSale:
 				k.mistakes.Mistake(k.firstUse[sku], "uses names %q, which neither the file nor the sale has", sku)
 			case !inFile:
-				k.uses[sku] = item.Uses
+				k.uses[sku] = skusOf(item.Uses)
 				for _, use := range item.Uses {
 					if k.firstUse[use.SKU] == 0 {
 						k.firstUse[use.SKU], next = k.firstUse[sku], append(next, use.SKU)
@@ -160,24 +161,17 @@ func (k *checker) checkUses(ctx context.Context) error {
 		pending = next
 	}
 	for sku := range k.uses {
-		if line := k.lineWith(sku); line != 0 && !k.staysShallow(sku, 1, new(int)) {
-			k.mistakes.Mistake(line, "the item %q uses itself, or more than %d others, or goes more than %d deep", sku, maxUsed, maxDepth)
+		if line := k.lineWith(sku); line != 0 {
+			k.mistakes.Check(line, k.uses.Check(sku))
 		}
 	}
 	return nil
 }
 
-// These are the bounds in sale/lua/model/uses.lua, which would refuse the item only after earlier slabs were imported.
-const (
-	maxDepth = 8
-	maxUsed  = 100
-)
-
-func (k *checker) staysShallow(sku string, depth int, used *int) bool {
-	for _, use := range k.uses[sku] {
-		if *used++; depth == maxDepth || *used > maxUsed || !k.staysShallow(use.SKU, depth+1, used) {
-			return false
-		}
+func skusOf(lines []sale.Line) []string {
+	skus := make([]string, len(lines))
+	for i, line := range lines {
+		skus[i] = line.SKU
 	}
-	return true
+	return skus
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
-// slabSize is how many items are in memory at once. It is the most that Sales.Items reads.
-const slabSize = 10_000
+// chunkSize is how many items are in memory at once. It is the most that Sales.Items reads.
+const chunkSize = 10_000
 
 // Pages yields the items of a query a page at a time, and ends after an error.
 func Pages(ctx context.Context, sales *sale.Sales, name string, query sale.ItemQuery) iter.Seq2[[]sale.Item, error] {
 	return func(yield func([]sale.Item, error) bool) {
-		for query.Limit = slabSize; ; {
+		for query.Limit = chunkSize; ; {
 			page, err := sales.Items(ctx, name, query)
 			if !yield(page.Items, err) || err != nil || page.Next == "" {
 				return

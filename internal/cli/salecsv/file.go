@@ -167,20 +167,20 @@ type row struct {
 
 func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
 
-// eachSlab visits the rows that are not empty, up to slabSize at a time.
-func (f *File) eachSlab(visit func([]row) error) error {
+// eachChunk visits the rows that are not empty, up to chunkSize at a time.
+func (f *File) eachChunk(visit func([]row) error) error {
 	r := f.reader(io.NewSectionReader(f.body, 0, 1<<62))
-	var slab []row
+	var chunk []row
 	for {
 		cells, err := r.Read()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			return f.mistake(f.headingLine+syntax.StartLine, "not valid CSV: %v", syntax.Err)
 		}
 		switch {
-		case errors.Is(err, io.EOF) && len(slab) == 0:
+		case errors.Is(err, io.EOF) && len(chunk) == 0:
 			return nil
 		case errors.Is(err, io.EOF):
-			return visit(slab)
+			return visit(chunk)
 		case err != nil:
 			return err
 		case !slices.ContainsFunc(cells, func(cell string) bool { return !isBlank(cell) }):
@@ -191,11 +191,11 @@ func (f *File) eachSlab(visit func([]row) error) error {
 		if f.skuAt < len(cells) {
 			next.sku = fromInert(cells[f.skuAt])
 		}
-		if slab = append(slab, next); len(slab) == slabSize {
-			if err := visit(slab); err != nil {
+		if chunk = append(chunk, next); len(chunk) == chunkSize {
+			if err := visit(chunk); err != nil {
 				return err
 			}
-			slab = slab[:0]
+			chunk = chunk[:0]
 		}
 	}
 }

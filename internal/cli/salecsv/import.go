@@ -12,10 +12,10 @@ import (
 	"github.com/stockade-go/stockade/sale"
 )
 
-// maxIDBytes leaves room in a count's id for the number of its slab.
+// maxIDBytes leaves room in a count's id for the number of its chunk.
 const maxIDBytes = 100
 
-// Apply imports the file, a slab at a time. Its counts are made once for an id, which by
+// Apply imports the file, a chunk at a time. Its counts are made once for an id, which by
 // default is their digest, so importing the file again never brings back what has been sold since.
 func (p *Plan) Apply(ctx context.Context, id string, progress func(rows int64)) (Report, error) {
 	id = cmp.Or(id, "import-"+p.countsDigest)
@@ -29,10 +29,10 @@ func (p *Plan) Apply(ctx context.Context, id string, progress func(rows int64)) 
 	report, done := p.Report, int64(0)
 	err := p.set(ctx, early)
 	if err == nil {
-		err = p.file.eachSlab(func(slab []row) error {
-			replayed, err := p.applySlab(ctx, slab, fmt.Sprintf("%s/%d", id, done/slabSize))
+		err = p.file.eachChunk(func(chunk []row) error {
+			replayed, err := p.applyChunk(ctx, chunk, fmt.Sprintf("%s/%d", id, done/chunkSize))
 			if err == nil {
-				report.Counted, report.Replayed, done = report.Counted-replayed, report.Replayed+replayed, done+int64(len(slab))
+				report.Counted, report.Replayed, done = report.Counted-replayed, report.Replayed+replayed, done+int64(len(chunk))
 				progress(done)
 			}
 			return err
@@ -45,13 +45,13 @@ func (p *Plan) Apply(ctx context.Context, id string, progress func(rows int64)) 
 	return report, nil
 }
 
-// applySlab returns how many of its counts had been made before.
-func (p *Plan) applySlab(ctx context.Context, slab []row, countID string) (replayed int64, err error) {
+// applyChunk returns how many of its counts had been made before.
+func (p *Plan) applyChunk(ctx context.Context, chunk []row, countID string) (replayed int64, err error) {
 	var first, afterCounts []sale.ItemSpec
 	var counts, startingCounts []sale.Line
 	var delisted []string
 	var mistake error // The sale may have changed since the check.
-	err = p.eachChange(ctx, slab, func(r row, c change, err error) {
+	err = p.eachChange(ctx, chunk, func(r row, c change, err error) {
 		switch {
 		case err != nil:
 			mistake = cmp.Or(mistake, fmt.Errorf("line %d: %w", r.line, err))
@@ -91,7 +91,7 @@ func (p *Plan) applySlab(ctx context.Context, slab []row, countID string) (repla
 }
 
 func (p *Plan) set(ctx context.Context, items []sale.ItemSpec) error {
-	for some := range slices.Chunk(items, slabSize) {
+	for some := range slices.Chunk(items, chunkSize) {
 		if err := p.sales.SetItems(ctx, p.sale, some); err != nil {
 			return err
 		}

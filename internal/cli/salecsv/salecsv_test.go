@@ -224,16 +224,16 @@ func TestRowsMaySpanSlabs(t *testing.T) {
 	s := newShop(t, sale.RedisOnly)
 	var text strings.Builder
 	text.WriteString("sku,stock,uses\nticket,5,hall:1\n")
-	for i := range slabSize {
+	for i := range chunkSize {
 		fmt.Fprintf(&text, "%d,1,\n", i)
 	}
 	if _, err := s.try(text.String()+"ticket,1,\n", ""); err == nil || strings.Count(s.export(), "\n") != 1 {
 		t.Fatal(err)
 	}
-	s.load(text.String()+"hall,3,\n", Report{Rows: slabSize + 2, Added: slabSize + 2})
+	s.load(text.String()+"hall,3,\n", Report{Rows: chunkSize + 2, Added: chunkSize + 2})
 	s.sell("ticket", 2)
 	s.expectOnHand("hall", 1)
-	s.load(s.export(), Report{Rows: slabSize + 2})
+	s.load(s.export(), Report{Rows: chunkSize + 2})
 }
 
 func TestAnyTextIsInertAndComesBack(t *testing.T) {

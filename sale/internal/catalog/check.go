@@ -6,18 +6,16 @@ import (
 	"slices"
 
 	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/core/uses"
 	"github.com/stockade-go/stockade/sale/internal/codec"
 	"github.com/stockade-go/stockade/sale/internal/problem"
 	"github.com/stockade-go/stockade/sale/internal/shard"
 	"github.com/stockade-go/stockade/sale/internal/shards"
 )
 
-// As in lua/model/uses.lua. The depth counts the item itself.
-const maxUseDepth, maxUsed = 8, 100
-
 func usedBy(definition codec.Definition) (skus []string) {
-	uses, _ := codec.DecodeTally(definition.Uses) // Only Go encodes it.
-	for _, use := range uses {
+	tally, _ := codec.DecodeTally(definition.Uses) // Only Go encodes it.
+	for _, use := range tally {
 		skus = append(skus, use.Name)
 	}
 	return skus
@@ -44,13 +42,13 @@ func check(ctx context.Context, sale *shard.Sale, items []Item, others []string)
 			}
 		}
 	}
-	return was, checkReach(items, was)
+	return was, checkUses(items, was)
 }
 
 // readWithUsed returns those of some items that a sale has, and what they use at any depth.
 func readWithUsed(ctx context.Context, sale *shard.Sale, skus []string) (map[string]codec.Item, error) {
 	known := map[string]codec.Item{}
-	for depth := 0; sale != nil && len(skus) > 0 && depth <= maxUseDepth; depth++ {
+	for depth := 0; sale != nil && len(skus) > 0 && depth <= uses.MaxDepth; depth++ {
 		found, err := shards.Items(ctx, sale, shard.Durable, skus)
 		if err != nil {
 			return nil, err
@@ -67,28 +65,20 @@ func readWithUsed(ctx context.Context, sale *shard.Sale, skus []string) (map[str
 	return known, nil
 }
 
-// checkReach refuses an item that would draw on too many others, which one in a cycle does.
-func checkReach(items []Item, was map[string]codec.Item) error {
-	uses := map[string][]string{}
+// checkUses checks the items as they would be, among those that the sale has.
+func checkUses(items []Item, was map[string]codec.Item) error {
+	graph := uses.Graph{}
 	for sku, item := range was {
 		if item.Uses != "" {
-			uses[sku] = usedBy(item.Definition)
+			graph[sku] = usedBy(item.Definition)
 		}
 	}
 	for _, item := range items {
-		uses[item.SKU] = usedBy(item.Definition)
+		graph[item.SKU] = usedBy(item.Definition)
 	}
 	for _, item := range items {
-		reached := 0
-		for depth, level := 1, uses[item.SKU]; len(level) > 0; depth++ {
-			if reached += len(level); depth >= maxUseDepth || reached > maxUsed {
-				return engine.Invalidf("the item %q uses itself, or more than %d others, or goes more than %d deep", item.SKU, maxUsed, maxUseDepth)
-			}
-			var next []string
-			for _, sku := range level {
-				next = append(next, uses[sku]...)
-			}
-			level = next
+		if err := graph.Check(item.SKU); err != nil {
+			return err
 		}
 	}
 	return nil
