@@ -15,7 +15,7 @@ const BeatInterval = 500 * time.Millisecond
 // It reports whether Redis had lost the marker, and so perhaps everything.
 func (k *Keeper) Beat(ctx context.Context) (lost bool) {
 	var resident string
-	_ = k.alone(ctx, func(context.Context) error {
+	_ = k.locked(ctx, func(context.Context) error {
 		if k.admitted.Load() {
 			resident = k.residentOf
 		}
@@ -26,10 +26,10 @@ func (k *Keeper) Beat(ctx context.Context) (lost bool) {
 		return false
 	}
 
-	// The ledger's goes first, and on while Redis is down: that is when another Redis must not take over.
+	// The ledger gets its beat first, and also while Redis is down: that is when another Redis must not take over.
 	home, err := k.beatInLedger(ctx, resident)
 	if errors.Is(err, journal.ErrMoved) {
-		k.evict(ctx, resident)
+		k.revokeAdmission(ctx, resident)
 	}
 	if err != nil {
 		return false
@@ -38,7 +38,7 @@ func (k *Keeper) Beat(ctx context.Context) (lost bool) {
 	defer cancel()
 	before, err := k.stamp(stampCtx, resident, home)
 	if before.exists() && before.home != resident {
-		k.evict(ctx, resident)
+		k.revokeAdmission(ctx, resident)
 	}
 	k.followPrimary(stampCtx, home)
 	return err == nil && !before.exists()
@@ -61,15 +61,15 @@ func (k *Keeper) beatInLedger(ctx context.Context, resident string) (journal.Hom
 		return home, err
 	}
 	home.Beats++
-	return home, k.alone(ctx, func(context.Context) error {
+	return home, k.locked(ctx, func(context.Context) error {
 		k.lastBeat = home.Beats
 		return nil
 	})
 }
 
-// evict has the next call ask again, unless this process has settled elsewhere meanwhile.
-func (k *Keeper) evict(ctx context.Context, from string) {
-	_ = k.alone(ctx, func(context.Context) error {
+// revokeAdmission has the next call ask again, unless this process has become a resident elsewhere meanwhile.
+func (k *Keeper) revokeAdmission(ctx context.Context, from string) {
+	_ = k.locked(ctx, func(context.Context) error {
 		if k.residentOf == from {
 			k.admitted.Store(false)
 		}
@@ -81,7 +81,7 @@ func (k *Keeper) evict(ctx context.Context, from string) {
 func (k *Keeper) Leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, BeatInterval)
 	defer cancel()
-	_ = k.alone(ctx, func(ctx context.Context) error {
+	_ = k.locked(ctx, func(ctx context.Context) error {
 		if k.lastBeat == 0 {
 			return nil
 		}

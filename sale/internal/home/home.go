@@ -43,7 +43,7 @@ type Store interface {
 	List(ctx context.Context) ([]journal.Sale, error)
 }
 
-// Keeper is one process's standing. It is safe for concurrent use.
+// Keeper decides whether this process may use its Redis with its database, and keeps its heartbeat. It is safe for concurrent use.
 type Keeper struct {
 	engine *engine.Engine
 	store  Store
@@ -53,7 +53,7 @@ type Keeper struct {
 	// detached is set for good once the database is gone. A write-behind sale must then stop too, as nothing will catch up with it.
 	detached atomic.Pointer[error]
 
-	turn chan struct{} // a mutex that a context can give up on, for the rest
+	turn chan struct{} // a mutex that a context can give up on; it guards the fields below
 	memory
 	// lastBeat is the home's count after this process's last heartbeat.
 	lastBeat    int64
@@ -72,7 +72,7 @@ func (k *Keeper) queryContext(ctx context.Context) (context.Context, context.Can
 	return context.WithTimeout(ctx, k.engine.Config().Timeout)
 }
 
-func (k *Keeper) alone(ctx context.Context, work func(context.Context) error) error {
+func (k *Keeper) locked(ctx context.Context, work func(context.Context) error) error {
 	select {
 	case k.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -90,7 +90,7 @@ func (k *Keeper) Admit(ctx context.Context) error {
 	if k.admitted.Load() {
 		return nil
 	}
-	return k.alone(ctx, func(ctx context.Context) error {
+	return k.locked(ctx, func(ctx context.Context) error {
 		if k.admitted.Load() {
 			return nil
 		}
@@ -108,19 +108,19 @@ func (k *Keeper) admit(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case !found.exists() && k.cloned:
+	case !found.exists() && k.sawOtherDatabase:
 		return k.wrongDatabase(found)
 	case !found.exists():
-		return nil // For now. Loading a sale takes Reside.
+		return nil // An unmarked Redis has no sale to harm, and loading one into it takes Reside.
 	}
 	ownDatabase := found.database.Instance == k.store.Database().Instance
 	if ownDatabase && found.inUse() && !k.hasMovedFrom(ctx, found) {
-		k.settle(found.home)
+		k.becomeResident(found.home)
 		return nil
 	}
 	err = k.reside(ctx)
 	if ledgerIsDown := err != nil && !isRefusal(err); ownDatabase && ledgerIsDown {
-		k.settle(found.home) // A write-behind sale goes on.
+		k.becomeResident(found.home) // A write-behind sale goes on.
 		return nil
 	}
 	return err
@@ -128,7 +128,7 @@ func (k *Keeper) admit(ctx context.Context) error {
 
 // hasMovedFrom is false if the ledger does not say soon, since a write-behind sale must not wait for it.
 func (k *Keeper) hasMovedFrom(ctx context.Context, found marker) bool {
-	ctx, cancel := context.WithTimeout(ctx, quiet)
+	ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
 	defer cancel()
 	home, err := k.readHome(ctx)
 	return err == nil && home.ID != found.home
@@ -138,14 +138,14 @@ func isRefusal(err error) bool {
 	return errors.Is(err, problem.ErrWrongRedis) || errors.Is(err, problem.ErrWrongLedger)
 }
 
-func (k *Keeper) settle(home string) {
+func (k *Keeper) becomeResident(home string) {
 	k.memory = memory{residentOf: home}
 	k.admitted.Store(true)
 }
 
 // Reside returns the id of the home if this process's Redis is it, or has now become it.
 func (k *Keeper) Reside(ctx context.Context) (id string, err error) {
-	err = k.alone(ctx, func(ctx context.Context) error {
+	err = k.locked(ctx, func(ctx context.Context) error {
 		err := k.reside(ctx)
 		if isRefusal(err) {
 			k.admitted.Store(false)
@@ -161,12 +161,12 @@ func (k *Keeper) Reside(ctx context.Context) (id string, err error) {
 func (k *Keeper) reside(ctx context.Context) error {
 	var first journal.Home
 	for began := (time.Time{}); ; {
-		seen, err := k.look(ctx)
+		seen, err := k.readEvidence(ctx)
 		if err != nil {
 			return err
 		}
 		if seen.isCopyOfDatabase() {
-			k.cloned = true
+			k.sawOtherDatabase = true
 			return k.wrongDatabase(seen.marker)
 		}
 		if began.IsZero() || seen.home.ID != first.ID {
@@ -185,8 +185,8 @@ func (k *Keeper) reside(ctx context.Context) error {
 	}
 }
 
-// look reads the ledger first, since residents stamp the marker after it.
-func (k *Keeper) look(ctx context.Context) (seen evidence, err error) {
+// readEvidence reads the ledger first, since residents stamp the marker after it.
+func (k *Keeper) readEvidence(ctx context.Context) (seen evidence, err error) {
 	if seen.home, err = k.readHome(ctx); err != nil {
 		return seen, err
 	}
@@ -211,12 +211,12 @@ func (k *Keeper) readHome(ctx context.Context) (journal.Home, error) {
 func (k *Keeper) carryOut(ctx context.Context, v verdict, seen evidence) error {
 	switch v {
 	case join:
-		return k.stampAndSettle(ctx, seen.marker, seen.home)
+		return k.stampAndReside(ctx, seen.marker, seen.home)
 	case revive:
 		return k.claim(ctx, seen, seen.home.ID, seen.home.Beats+1)
-	case remindLedger:
+	case restoreRecord:
 		return k.claim(ctx, seen, seen.marker.home, seen.marker.beats+1)
-	case beFirst:
+	case becomeFirstHome:
 		return k.claim(ctx, seen, rand.Text(), 1)
 	case takeOver:
 		if name, err := k.writeBehindSale(ctx); err != nil {
@@ -226,7 +226,7 @@ func (k *Keeper) carryOut(ctx context.Context, v verdict, seen evidence) error {
 		}
 		return k.claimAnew(ctx, seen)
 	default:
-		k.stranger = true
+		k.sawHomeElsewhere = true
 		return wrongRedis(seen, "")
 	}
 }
@@ -275,10 +275,10 @@ func (k *Keeper) claim(ctx context.Context, seen evidence, id string, beats int6
 		return problem.Ledger(err)
 	}
 	k.residentOf, k.lastBeat = id, beats
-	return k.stampAndSettle(ctx, seen.marker, next)
+	return k.stampAndReside(ctx, seen.marker, next)
 }
 
-func (k *Keeper) stampAndSettle(ctx context.Context, found marker, home journal.Home) error {
+func (k *Keeper) stampAndReside(ctx context.Context, found marker, home journal.Home) error {
 	expected := cmp.Or(found.home, home.ID)
 	before, err := k.stamp(ctx, expected, home)
 	if err != nil {
@@ -287,6 +287,6 @@ func (k *Keeper) stampAndSettle(ctx context.Context, found marker, home journal.
 	if before.exists() && before.home != expected {
 		return k.wrongDatabase(before) // A process with another database got there first.
 	}
-	k.settle(home.ID)
+	k.becomeResident(home.ID)
 	return nil
 }

@@ -8,22 +8,22 @@ import (
 
 const (
 	// After this much silence a home has no residents, as far as its own Redis is concerned.
-	quiet = 3 * BeatInterval
+	heartbeatTimeout = 3 * BeatInterval
 	// Another Redis must itself have watched the silence for this long, since the database may have been down.
-	strangersWatch = 3 * time.Second
+	takeOverAfter = 3 * time.Second
 	// A marker is stamped just after the ledger, so it may be this many beats behind.
 	beatsBehind = 2
 )
 
 // memory is what a process has learned from earlier looks.
 type memory struct {
-	// residentOf is the id of the home that it last settled in, or "".
+	// residentOf is the id of the home that it was last a resident of, or "".
 	residentOf string
-	// stranger means that it has seen others keep the home alive elsewhere. It then
+	// sawHomeElsewhere means that it has seen others keep the home alive elsewhere. It then
 	// knows that their silence is a deploy or an outage, and never takes over unasked.
-	stranger bool
-	// cloned means that it has seen the marker name another database, which an empty Redis does not disprove.
-	cloned bool
+	sawHomeElsewhere bool
+	// sawOtherDatabase means that it has seen the marker name another database, which an empty Redis does not disprove.
+	sawOtherDatabase bool
 }
 
 // evidence is all that a process knows when it decides.
@@ -42,7 +42,7 @@ type evidence struct {
 
 func (e evidence) isResident() bool    { return e.residentOf != "" && e.residentOf == e.home.ID }
 func (e evidence) atHomeAddress() bool { return e.address == e.home.Address }
-func (e evidence) homeIsSilent() bool  { return e.home.Silence > quiet }
+func (e evidence) homeIsSilent() bool  { return e.home.Silence > heartbeatTimeout }
 
 // residentsAreElsewhere holds for a marker that is not current: had they this Redis, they would have stamped it by now.
 func (e evidence) residentsAreElsewhere() bool { return e.beatsHeard > beatsBehind }
@@ -51,13 +51,13 @@ func (e evidence) residentsAreElsewhere() bool { return e.beatsHeard > beatsBehi
 type verdict string
 
 const (
-	join         verdict = "join"          // it is the home, and in use
-	revive       verdict = "revive"        // it is the home, and has no residents
-	remindLedger verdict = "remind ledger" // it is the home, and the ledger was restored to before that
-	beFirst      verdict = "be first"      // there is no home yet
-	takeOver     verdict = "take over"     // the home is another, and abandoned
-	refuse       verdict = "refuse"        // the home is another
-	keepWatching verdict = "keep watching" // the heartbeat has yet to show which
+	join            verdict = "join"              // it is the home, and in use
+	revive          verdict = "revive"            // it is the home, and has no residents
+	restoreRecord   verdict = "restore record"    // it is the home, and the ledger was restored to before that
+	becomeFirstHome verdict = "become first home" // there is no home yet
+	takeOver        verdict = "take over"         // the home is another, and abandoned
+	refuse          verdict = "refuse"            // the home is another
+	keepWatching    verdict = "keep watching"     // the heartbeat has yet to show which
 )
 
 // judge decides whether a process's Redis is the home. The marker gives three cases.
@@ -76,16 +76,16 @@ func judge(e evidence) verdict {
 func judgeUnmarked(e evidence) verdict {
 	switch {
 	case e.home.ID == "":
-		return beFirst
+		return becomeFirstHome
 	case e.isResident():
 		return join
-	case e.stranger, e.residentsAreElsewhere():
+	case e.sawHomeElsewhere, e.residentsAreElsewhere():
 		return refuse
 	case !e.homeIsSilent():
 		return keepWatching
 	case e.atHomeAddress():
 		return revive
-	case e.watched < strangersWatch:
+	case e.watched < takeOverAfter:
 		return keepWatching
 	}
 	return takeOver
@@ -97,7 +97,7 @@ func judgeMarked(e evidence) verdict {
 	switch {
 	case markerIsCurrent, e.isResident():
 		return join
-	case e.stranger && !e.atHomeAddress():
+	case e.sawHomeElsewhere && !e.atHomeAddress():
 		return refuse
 	case e.homeIsSilent():
 		return revive
@@ -114,8 +114,8 @@ func judgeMarkedAsAnother(e evidence) verdict {
 	case isFormerHome:
 		return refuse
 	case e.home.ID == "", e.homeIsSilent():
-		return remindLedger
-	case e.stranger, e.residentsAreElsewhere():
+		return restoreRecord
+	case e.sawHomeElsewhere, e.residentsAreElsewhere():
 		return refuse
 	}
 	return keepWatching
@@ -127,7 +127,7 @@ func (e evidence) isCopyOfDatabase() bool {
 	hasTheHeartbeat := e.marker.home == e.home.ID && e.marker.beats <= e.home.Beats+beatsBehind
 	switch {
 	case !e.marker.exists():
-		return e.cloned
+		return e.sawOtherDatabase
 	case e.marker.database.Instance == e.database.Instance:
 		return false
 	case e.marker.database.Address == e.database.Address:

@@ -23,7 +23,7 @@ type marker struct {
 func (m marker) exists() bool { return m.home != "" }
 
 // inUse means that a process has stamped it lately.
-func (m marker) inUse() bool { return m.exists() && m.age <= quiet }
+func (m marker) inUse() bool { return m.exists() && m.age <= heartbeatTimeout }
 
 // markerKey is the hash of the markers under a prefix.
 func (k *Keeper) markerKey() string { return k.engine.Key("sales", "ledgers") }

@@ -13,9 +13,9 @@ import (
 // Move makes this process's Redis and database a pair, whatever either was paired with.
 // Unless forced, it refuses where that could lose orders.
 func (k *Keeper) Move(ctx context.Context, force bool) error {
-	return k.alone(ctx, func(ctx context.Context) error {
+	return k.locked(ctx, func(ctx context.Context) error {
 		for {
-			seen, err := k.look(ctx)
+			seen, err := k.readEvidence(ctx)
 			if err == nil && !force {
 				err = k.checkMove(ctx, seen)
 			}
@@ -29,33 +29,35 @@ func (k *Keeper) Move(ctx context.Context, force bool) error {
 	})
 }
 
+// checkMove refuses while other processes use the pair that a move would break up.
 func (k *Keeper) checkMove(ctx context.Context, seen evidence) error {
-	if seen.isCopyOfDatabase() && seen.marker.inUse() {
-		// The last beat may be that of a process that has just ended.
-		if err := engine.Sleep(ctx, quiet); err != nil {
+	usedWithAnotherDatabase := seen.isCopyOfDatabase() && seen.marker.inUse()
+	var writeBehind string // a sale whose orders the old Redis may hold alone
+	if changesRedis := seen.home.ID != "" && judge(seen) != join; changesRedis {
+		var err error
+		if writeBehind, err = k.writeBehindSale(ctx); err != nil {
 			return err
-		}
-		if later, err := k.look(ctx); err != nil {
-			return err
-		} else if later.marker.inUse() {
-			return fmt.Errorf("%w: processes are using this Redis with the database at %s; stop them first",
-				problem.ErrUncopied, seen.marker.database.Address)
 		}
 	}
-	if keepsItsRedis := judge(seen) == join; keepsItsRedis || seen.home.ID == "" {
+	if !usedWithAnotherDatabase && writeBehind == "" {
 		return nil
 	}
-	name, err := k.writeBehindSale(ctx)
-	if name == "" {
+
+	// One reading proves nothing: the last beat may be that of a process that has
+	// just ended, and a silence that of a database that has just come back.
+	if err := engine.Sleep(ctx, heartbeatTimeout); err != nil {
 		return err
 	}
-	// A silence proves nothing until it has been watched: one resident may just have left, or the database come back.
-	if err := engine.Sleep(ctx, quiet); err != nil {
+	later, err := k.readEvidence(ctx)
+	switch {
+	case err != nil:
 		return err
+	case usedWithAnotherDatabase && later.marker.inUse():
+		return fmt.Errorf("%w: processes are using this Redis with the database at %s; stop them first",
+			problem.ErrUncopied, seen.marker.database.Address)
+	case writeBehind != "" && later.home.Beats != seen.home.Beats:
+		return fmt.Errorf("%w: processes are still selling the write-behind sale %q from the Redis at %s; "+
+			"stop them first, which copies their orders", problem.ErrUncopied, writeBehind, seen.home.Address)
 	}
-	if later, err := k.readHome(ctx); err != nil || later.Beats == seen.home.Beats {
-		return err
-	}
-	return fmt.Errorf("%w: processes are still selling the write-behind sale %q from the Redis at %s; "+
-		"stop them first, which copies their orders", problem.ErrUncopied, name, seen.home.Address)
+	return nil
 }
