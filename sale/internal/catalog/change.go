@@ -2,11 +2,9 @@ package catalog
 
 import (
 	"context"
-	"crypto/sha1"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -80,7 +78,7 @@ func Apply(ctx context.Context, sale *shard.Sale, spec Spec, create bool) error 
 	}
 }
 
-// finish passes a change on to the other shards.
+// finish passes a change on to the other shards or, if it failed after it began, marks its error as partly done.
 func finish(ctx context.Context, sale *shard.Sale, began bool, err error) error {
 	if err == nil {
 		return problem.PartlyDone(shards.Spread(ctx, sale))
@@ -179,80 +177,4 @@ func SetPaused(ctx context.Context, sale *shard.Sale, paused bool) error {
 	}
 	_, err := sale.Home().Manage(ctx, shard.Durable, change.Operation("change"))
 	return finish(ctx, sale, false, err)
-}
-
-// Count is the units on hand of an item.
-type Count struct {
-	SKU    string
-	OnHand int64
-}
-
-// SetCounts makes some counts under one id, and reports whether all of them had been made before.
-func SetCounts(ctx context.Context, sale *shard.Sale, id string, counts []Count) (replayed bool, err error) {
-	sale.Participate()
-	skus, all := make([]string, len(counts)), sha1.New()
-	for i, count := range counts {
-		skus[i] = count.SKU
-		all.Write([]byte(codec.Quantity(count.SKU+"\t", count.OnHand)))
-	}
-	if err := needKnown(ctx, sale, skus); err != nil {
-		return false, err
-	}
-	// Each part's receipt has the digest of the whole, so another request under the id is refused by every part.
-	digest := string(all.Sum(nil))
-	var fresh atomic.Bool
-	countPart := func(number int, part []Count) error {
-		elsewhere, err := shards.SoldElsewhere(ctx, sale, skus[number*stepsPerCall:][:len(part)])
-		if err != nil {
-			return err
-		}
-		p := codec.Pack{}.Array(5).Text("count").Text(id).Text("\t" + strconv.Itoa(number)).Text(digest).Array(3 * len(part))
-		for i, count := range part {
-			p = p.Text(count.SKU).Int(count.OnHand).Int(elsewhere[i])
-		}
-		ans, err := sale.Home().Manage(ctx, shard.Durable, p)
-		if err == nil && ans.Status == shard.Refused {
-			return Refusal(ans.Refusal())
-		}
-		fresh.CompareAndSwap(false, ans.Status == shard.Done)
-		return err
-	}
-	first := min(len(counts), stepsPerCall)
-	if err := countPart(0, counts[:first]); err != nil {
-		return false, err
-	}
-	_, err = inParts(counts[first:], func(number int, part []Count) error { return countPart(number+1, part) })
-	return !fresh.Load(), finish(ctx, sale, true, err)
-}
-
-// Page returns up to limit items whose SKUs start with a prefix, after a SKU, and the SKU after which the next page comes.
-func Page(ctx context.Context, sale *shard.Sale, prefix, after string, limit int) (items []codec.Item, next string, err error) {
-	from := prefix
-	if after != "" {
-		from = max(from, shard.SKUAfter(after))
-	}
-	skus, err := sale.SKUs(ctx, from, limit+1)
-	if err != nil {
-		return nil, "", err
-	}
-	skus = slices.DeleteFunc(skus, func(sku string) bool { return len(sku) < len(prefix) || sku[:len(prefix)] != prefix })
-	if len(skus) > limit {
-		skus, next = skus[:limit], skus[limit-1]
-	}
-	items, err = shards.Items(ctx, sale, shard.ForDisplay, skus)
-	return slices.DeleteFunc(items, func(item codec.Item) bool { return !item.Known }), next, err
-}
-
-// EachPage visits all of a sale's items by SKU, delisted ones too.
-func EachPage(ctx context.Context, sale *shard.Sale, visit func([]codec.Item) error) error {
-	const pageSize = 2000
-	for after := ""; ; {
-		items, next, err := Page(ctx, sale, "", after, pageSize)
-		if err == nil {
-			err = visit(items)
-		}
-		if after = next; err != nil || next == "" {
-			return err
-		}
-	}
 }

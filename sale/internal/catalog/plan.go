@@ -3,12 +3,10 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/sale/internal/codec"
@@ -34,41 +32,6 @@ type Spec struct {
 	PerBuyer int64
 	Limits   []codec.Limit
 	Items    []Item
-}
-
-// State is what shard 0 says of the sale as a whole. It is zero before the first Apply.
-type State struct {
-	Exists   bool
-	Rules    codec.Rules
-	Catalog  codec.Catalog
-	PerBuyer int64
-	// The rest is left out unless the spec was asked for.
-	Spec codec.Spec
-	// Interrupted means that an Apply in parts has not ended, so the sale may differ from Spec by what Unfinished names.
-	Interrupted bool
-	Unfinished  codec.Spec
-}
-
-// Read returns the sale's state.
-func Read(ctx context.Context, sale *shard.Sale, wait shard.Wait, withSpec bool) (state State, err error) {
-	fields := []string{codec.FieldRules, codec.FieldCatalog, codec.PrefixLimit, codec.FieldSpec, codec.FieldUnfinished}
-	if !withSpec {
-		fields = fields[:len(fields)-2]
-	}
-	ans, err := sale.Home().Read(ctx, wait, fields...)
-	if err != nil {
-		return state, err
-	}
-	values, errs := ans.Values(), make([]error, 5)
-	state.Exists = true
-	state.Rules, errs[0] = codec.DecodeRules(values.Text())
-	state.Catalog, errs[1] = codec.DecodeCatalog(values.Text())
-	state.PerBuyer, errs[2] = codec.DecodeLimitMax(values.Text())
-	state.Spec, errs[3] = codec.DecodeSpec(values.Text())
-	unfinished := values.Text()
-	state.Interrupted = unfinished != ""
-	state.Unfinished, errs[4] = codec.DecodeSpec(unfinished)
-	return state, problem.Damaged(errors.Join(errs...))
 }
 
 // Plan is what it takes to bring a sale into line with a spec.
@@ -141,21 +104,6 @@ func NewPlan(ctx context.Context, sale *shard.Sale, spec Spec) (plan Plan, err e
 	return plan, plan.addSteps(spec, skus)
 }
 
-// checkKeyLimits refuses to change what the counters of a limit by key mean, since they cannot be recounted.
-func checkKeyLimits(before, after []codec.Limit) error {
-	for _, now := range after {
-		was := findLimit(before, now.Name)
-		if was == nil || was.By == "" || now.By == "" {
-			continue
-		}
-		if was.By != now.By || was.Calendar != now.Calendar || was.Calendar != "" && was.Zone != now.Zone {
-			return fmt.Errorf("%w: the limit %q counts by a key, so its key, calendar and zone are fixed; give it a new name to count afresh",
-				problem.ErrCannotApply, now.Name)
-		}
-	}
-	return nil
-}
-
 // checkNotUsed refuses to delist what a spec's own items use, which would quietly take those off sale too.
 func checkNotUsed(delisted []string, items []Item) error {
 	sorted := slices.Sorted(slices.Values(delisted))
@@ -183,7 +131,7 @@ func (p *Plan) addSteps(spec Spec, skus []string) error {
 		p.steps = append(p.steps, shards.Step{Kind: "rules", Value: spec.Encode()})
 	}
 	if firstApply || p.Before.PerBuyer != spec.PerBuyer {
-		p.steps = append(p.steps, limitSteps(ownLimit(p.Before.PerBuyer), ownLimit(spec.PerBuyer), firstApply)...)
+		p.steps = append(p.steps, limitSteps(perBuyerLimit(p.Before.PerBuyer), perBuyerLimit(spec.PerBuyer), firstApply)...)
 	}
 	for _, was := range p.Before.Spec.Limits {
 		if findLimit(spec.Limits, was.Name) == nil {
@@ -240,58 +188,4 @@ func union(a, b []string) []string {
 		return a
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-func ownLimit(perBuyer int64) *codec.Limit {
-	if perBuyer == 0 {
-		return nil
-	}
-	return &codec.Limit{Max: perBuyer}
-}
-
-func findLimit(limits []codec.Limit, name string) *codec.Limit {
-	if i := slices.IndexFunc(limits, func(limit codec.Limit) bool { return limit.Name == name }); i >= 0 {
-		return &limits[i]
-	}
-	return nil
-}
-
-// limitSteps turns one limit into another. Either may be nil.
-func limitSteps(was, now *codec.Limit, everything bool) (steps []shards.Step) {
-	if was == nil && now == nil {
-		return nil
-	}
-	name, before, after := cmp.Or(now, was).Name, coverage(was), coverage(now)
-	switch {
-	case now == nil:
-		steps = append(steps, shards.Step{Kind: "limit", Name: name})
-	case everything || was == nil || was.Definition() != now.Definition():
-		if now.Calendar != "" {
-			zone, _ := time.LoadLocation(now.Zone) // The spec is valid.
-			steps = append(steps, shards.Step{Kind: "record", Name: codec.PrefixZone + now.Zone, Value: codec.EncodeZone(zone)})
-		}
-		steps = append(steps, shards.Step{Kind: "limit", Name: name, Value: now.Definition()})
-	}
-	for _, sku := range after {
-		if _, covered := slices.BinarySearch(before, sku); everything || !covered {
-			steps = append(steps, shards.Step{Kind: "cover", Name: name, Value: sku})
-		}
-	}
-	for _, sku := range before {
-		if _, covered := slices.BinarySearch(after, sku); !covered {
-			steps = append(steps, shards.Step{Kind: "uncover", Name: name, Value: sku})
-		}
-	}
-	return steps
-}
-
-// coverage returns a limit's SKUs, sorted. The empty one stands for every item.
-func coverage(limit *codec.Limit) []string {
-	switch {
-	case limit == nil:
-		return nil
-	case len(limit.SKUs) == 0:
-		return []string{""}
-	}
-	return slices.Sorted(slices.Values(limit.SKUs))
 }

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// patience is the longest that a caller waits for a hook. After that the hook counts as behind, and nobody does.
-	patience = time.Second
+	// maxWait is the longest that a caller waits for a hook. After that the hook counts as behind, and nobody waits for it.
+	maxWait = time.Second
 	// pollInterval is how soon a hook gets what a process without it has committed.
 	pollInterval = 500 * time.Millisecond
 	// shardsAtOnce bounds the transactions of one hook.
@@ -36,12 +36,12 @@ type Dispatcher[Event any] struct {
 	pool   *shard.Pool
 	store  journal.Hooks[Event]
 	source Source[Event]
-	turns  map[string]chan struct{} // by hook
+	turns  map[string]chan struct{} // by hook: a semaphore of shardsAtOnce
 
-	feeds sync.Map // feedKey to *feed[Event]
+	consumers sync.Map // consumerKey to *consumer[Event]
 }
 
-type feedKey struct {
+type consumerKey struct {
 	hook  string
 	shard journal.Shard
 }
@@ -55,29 +55,29 @@ func New[Event any](pool *shard.Pool, store journal.Hooks[Event], source Source[
 	return d
 }
 
-func (d *Dispatcher[Event]) feedOf(hook string, sale journal.Sale, index int) *feed[Event] {
-	key := feedKey{hook, journal.Shard{Sale: sale.ID, Index: index}}
-	known, found := d.feeds.Load(key)
+func (d *Dispatcher[Event]) consumerOf(hook string, sale journal.Sale, index int) *consumer[Event] {
+	key := consumerKey{hook, journal.Shard{Sale: sale.ID, Index: index}}
+	known, found := d.consumers.Load(key)
 	if !found {
-		known, _ = d.feeds.LoadOrStore(key, newFeed(d, key, sale))
+		known, _ = d.consumers.LoadOrStore(key, newConsumer(d, key, sale))
 	}
-	return known.(*feed[Event])
+	return known.(*consumer[Event])
 }
 
 // Committed starts the delivery of a shard's entries up to seq.
 func (d *Dispatcher[Event]) Committed(sale journal.Sale, index int, seq int64) {
 	for hook := range d.turns {
-		d.feedOf(hook, sale, index).want(seq)
+		d.consumerOf(hook, sale, index).want(seq)
 	}
 }
 
-// Await also waits for each hook that is keeping up, unless it sends its events elsewhere.
+// Await is Committed, and then waits for each hook that is keeping up, unless it sends its events elsewhere.
 func (d *Dispatcher[Event]) Await(ctx context.Context, sale journal.Sale, index int, seq int64) {
 	d.Committed(sale, index, seq)
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(maxWait)
 	for hook := range d.turns {
-		if f := d.feedOf(hook, sale, index); !f.sends {
-			f.await(ctx, seq, deadline, false)
+		if c := d.consumerOf(hook, sale, index); !c.sends {
+			c.await(ctx, seq, deadline, unlessBehind)
 		}
 	}
 }
@@ -86,7 +86,7 @@ func (d *Dispatcher[Event]) Await(ctx context.Context, sale journal.Sale, index 
 func (d *Dispatcher[Event]) CatchUp(ctx context.Context, sale journal.Sale, index int, seq int64, deadline time.Time) {
 	d.Committed(sale, index, seq)
 	for hook := range d.turns {
-		d.feedOf(hook, sale, index).await(ctx, seq, deadline, true)
+		d.consumerOf(hook, sale, index).await(ctx, seq, deadline, evenIfBehind)
 	}
 }
 
@@ -105,10 +105,10 @@ func (d *Dispatcher[Event]) pollOnce(hook string) {
 	defer cancel()
 	behind, _ := d.store.Behind(ctx, hook, d.pool.Engine.Config().Prefix)
 	for _, cursor := range behind {
-		if known, found := d.feeds.Load(feedKey{hook, cursor.Shard}); found {
-			known.(*feed[Event]).recheck(cursor)
+		if known, found := d.consumers.Load(consumerKey{hook, cursor.Shard}); found {
+			known.(*consumer[Event]).recheck(cursor)
 		} else if sale, _, err := d.pool.Store.FindByID(ctx, cursor.Shard.Sale); err == nil {
-			d.feedOf(hook, sale, cursor.Shard.Index).recheck(cursor)
+			d.consumerOf(hook, sale, cursor.Shard.Index).recheck(cursor)
 		}
 	}
 }

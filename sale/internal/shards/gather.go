@@ -51,7 +51,8 @@ type round struct {
 
 // need sums up what the callers of a round want of an item.
 type need struct {
-	least, most, total int64
+	least, most int64 // the smallest and the largest request
+	total       int64
 }
 
 // gather tries to bring what is needed to a shard. It returns the items that the whole sale lacks.
@@ -104,13 +105,13 @@ func (g *gatherer) run(s *shard.Shard) {
 
 func (r *round) gather(ctx context.Context, s *shard.Shard) error {
 	skus := slices.Sorted(maps.Keys(r.needs))
-	spreads, err := r.steadySurvey(ctx, s.Sale, skus)
+	distributions, err := r.stableSurvey(ctx, s.Sale, skus)
 	if err != nil {
 		return err
 	}
 	r.available = map[string]int64{}
 	moves, recovered := transfers{}, []string(nil)
-	for i, item := range spreads {
+	for i, item := range distributions {
 		sku, whole := skus[i], item.whole()
 		r.available[sku] = whole.Available
 		switch n := r.needs[sku]; {
@@ -123,30 +124,30 @@ func (r *round) gather(ctx context.Context, s *shard.Shard) error {
 			moves.plan(sku, item, s.Index, n.total)
 		}
 	}
-	if err := moves.make(ctx, s.Sale); err != nil || len(recovered) == 0 {
+	if err := moves.execute(ctx, s.Sale); err != nil || len(recovered) == 0 {
 		return err
 	}
 	return endShortage(ctx, s.Sale, recovered)
 }
 
-// steadySurvey surveys the items until it can say that the sale lacks any that seem short. Shards are
+// stableSurvey surveys the items until it can say that the sale lacks any that seem short. Shards are
 // read one after another, so units that came back meanwhile could be missed; two alike surveys show that none did.
-func (r *round) steadySurvey(ctx context.Context, sale *shard.Sale, skus []string) ([]spread, error) {
+func (r *round) stableSurvey(ctx context.Context, sale *shard.Sale, skus []string) ([]distribution, error) {
 	const stepsBetweenSurveys = 16
-	var last []spread
+	var last []distribution
 	swept := make([]bool, len(sale.Shards))
 	for retries := (shard.Retries{}); ; {
-		spreads, overdue, err := survey(ctx, sale, shard.ForDisplay, skus)
+		distributions, overdue, err := survey(ctx, sale, shard.ForDisplay, skus)
 		if err != nil {
 			return nil, err
 		}
-		holdsMayHelp, unsteady := false, false
-		for i, item := range spreads {
+		holdsMayHelp, changing := false, false
+		for i, item := range distributions {
 			if whole := item.whole(); whole.Available < r.needs[skus[i]].most {
-				holdsMayHelp, unsteady = holdsMayHelp || whole.Held > 0, unsteady || last == nil || !item.sameStock(last[i])
+				holdsMayHelp, changing = holdsMayHelp || whole.Held > 0, changing || last == nil || !item.sameStock(last[i])
 			}
 		}
-		last = spreads
+		last = distributions
 
 		switch {
 		case holdsMayHelp && overdue && slices.Contains(swept, false):
@@ -159,10 +160,10 @@ func (r *round) steadySurvey(ctx context.Context, sale *shard.Sale, skus []strin
 				swept[s.Index] = !left
 				return err
 			})
-		case unsteady:
+		case changing:
 			err = retries.Wait(ctx, sale.Home(), stockKeepsMoving)
 		default:
-			return spreads, nil
+			return distributions, nil
 		}
 		if err != nil {
 			return nil, err
@@ -170,7 +171,7 @@ func (r *round) steadySurvey(ctx context.Context, sale *shard.Sale, skus []strin
 	}
 }
 
-// endShortage lets every shard sell items again, of which shard 0 is no longer short.
+// endShortage puts items back on sale in every shard, once shard 0 has made up what a stock count found missing.
 func endShortage(ctx context.Context, sale *shard.Sale, skus []string) error {
 	var steps []Step
 	for _, sku := range skus {

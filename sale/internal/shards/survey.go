@@ -23,13 +23,13 @@ type part struct {
 	codec.Transfers
 }
 
-// spread is an item on each shard.
-type spread []part
+// distribution is an item's part on each shard, by the shard's index.
+type distribution []part
 
-func (s spread) inTransit(from, to int) int64 { return s[from].Sent[to] - s[to].Got[from] }
+func (s distribution) inTransit(from, to int) int64 { return s[from].Sent[to] - s[to].Got[from] }
 
 // whole returns the item across the sale. Stock in transit is available.
-func (s spread) whole() codec.Item {
+func (s distribution) whole() codec.Item {
 	item := s[0].Item
 	item.Available, item.Held, item.Sold = 0, 0, 0
 	for from, p := range s {
@@ -44,7 +44,7 @@ func (s spread) whole() codec.Item {
 }
 
 // torn reports whether a shard was read after a transfer and its donor before.
-func (s spread) torn() bool {
+func (s distribution) torn() bool {
 	for to, p := range s {
 		for from := range p.Got {
 			if s.inTransit(from, to) < 0 {
@@ -56,7 +56,7 @@ func (s spread) torn() bool {
 }
 
 // sameStock reports whether no shard's available units differ between two surveys.
-func (s spread) sameStock(other spread) bool {
+func (s distribution) sameStock(other distribution) bool {
 	return slices.EqualFunc(s, other, func(a, b part) bool {
 		return a.Available == b.Available && maps.Equal(a.Sent, b.Sent) && maps.Equal(a.Got, b.Got)
 	})
@@ -66,11 +66,11 @@ func (s spread) sameStock(other spread) bool {
 func Items(ctx context.Context, sale *shard.Sale, wait shard.Wait, skus []string) ([]codec.Item, error) {
 	items := make([]codec.Item, 0, len(skus))
 	for some := range slices.Chunk(skus, surveyChunk) {
-		spreads, _, err := survey(ctx, sale, wait, some)
+		distributions, _, err := survey(ctx, sale, wait, some)
 		if err != nil {
 			return nil, err
 		}
-		for _, s := range spreads {
+		for _, s := range distributions {
 			items = append(items, s.whole())
 		}
 	}
@@ -101,23 +101,23 @@ func SoldElsewhere(ctx context.Context, sale *shard.Sale, skus []string) ([]int6
 	if len(sale.Shards) == 1 {
 		return sold, nil
 	}
-	spreads, _, err := survey(ctx, sale, shard.Durable, skus)
-	for i, s := range spreads {
+	distributions, _, err := survey(ctx, sale, shard.Durable, skus)
+	for i, s := range distributions {
 		sold[i] = s.whole().Sold - s[0].Sold
 	}
 	return sold, err
 }
 
-// survey reads items on every shard. It also reports whether overdue holds still keep stock.
-func survey(ctx context.Context, sale *shard.Sale, wait shard.Wait, skus []string) (spreads []spread, overdue bool, err error) {
+// survey reads items on every shard, again until no transfer is seen by half. It also reports whether overdue holds still keep stock.
+func survey(ctx context.Context, sale *shard.Sale, wait shard.Wait, skus []string) (distributions []distribution, overdue bool, err error) {
 	for some := range slices.Chunk(skus, surveyChunk) {
 		for retries := (shard.Retries{}); ; {
 			found, stillOverdue, err := surveyOnce(ctx, sale, wait, some)
 			if err != nil {
 				return nil, false, err
 			}
-			if !slices.ContainsFunc(found, spread.torn) {
-				spreads, overdue = append(spreads, found...), overdue || stillOverdue
+			if !slices.ContainsFunc(found, distribution.torn) {
+				distributions, overdue = append(distributions, found...), overdue || stillOverdue
 				break
 			}
 			if err := retries.Wait(ctx, sale.Home(), stockKeepsMoving); err != nil {
@@ -125,16 +125,16 @@ func survey(ctx context.Context, sale *shard.Sale, wait shard.Wait, skus []strin
 			}
 		}
 	}
-	return spreads, overdue, nil
+	return distributions, overdue, nil
 }
 
-func surveyOnce(ctx context.Context, sale *shard.Sale, wait shard.Wait, skus []string) ([]spread, bool, error) {
+func surveyOnce(ctx context.Context, sale *shard.Sale, wait shard.Wait, skus []string) ([]distribution, bool, error) {
 	count := len(sale.Shards)
 	fields := codec.Prefixed(codec.PrefixItem, skus)
 	if count > 1 {
 		fields = append(fields, codec.Prefixed(codec.PrefixTransfers, skus)...)
 	}
-	spreads, overdue := slices.Collect(slices.Chunk(make(spread, len(skus)*count), count)), make([]bool, count)
+	distributions, overdue := slices.Collect(slices.Chunk(make(distribution, len(skus)*count), count)), make([]bool, count)
 	err := sale.EachShard(func(s *shard.Shard) error {
 		ans, err := s.ReadSwept(ctx, wait, fields...)
 		if err != nil {
@@ -143,12 +143,12 @@ func surveyOnce(ctx context.Context, sale *shard.Sale, wait shard.Wait, skus []s
 		overdue[s.Index] = ans.Overdue()
 		values := ans.Values()
 		for i := 0; i < len(skus) && err == nil; i++ {
-			spreads[i][s.Index].Item, err = codec.DecodeItem(skus[i], values.Text())
+			distributions[i][s.Index].Item, err = codec.DecodeItem(skus[i], values.Text())
 		}
 		for i := 0; i < len(skus) && count > 1 && err == nil; i++ {
-			spreads[i][s.Index].Transfers, err = codec.DecodeTransfers(values.Text())
+			distributions[i][s.Index].Transfers, err = codec.DecodeTransfers(values.Text())
 		}
 		return problem.Damaged(err)
 	})
-	return spreads, slices.Contains(overdue, true), err
+	return distributions, slices.Contains(overdue, true), err
 }

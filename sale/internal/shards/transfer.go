@@ -22,7 +22,7 @@ type target struct {
 type transfers map[route][]target
 
 // plan adds what it takes for a shard to have so many units of an item available.
-func (t transfers) plan(sku string, s spread, to int, wanted int64) {
+func (t transfers) plan(sku string, s distribution, to int, wanted int64) {
 	totals := map[route]int64{}
 	short := wanted - s[to].Available
 	donors := make([]int, 0, len(s))
@@ -53,8 +53,8 @@ func (t transfers) plan(sku string, s spread, to int, wanted int64) {
 	}
 }
 
-// make credits only what the ledger has seen debited, so no loss of Redis can make a unit twice.
-func (t transfers) make(ctx context.Context, sale *shard.Sale) error {
+// execute credits a recipient only after the ledger has the donor's debit, so no loss of Redis can duplicate a unit.
+func (t transfers) execute(ctx context.Context, sale *shard.Sale) error {
 	const itemsAtOnce = 100
 	operation := func(name string, other int, targets []target) codec.Pack {
 		p := codec.Pack{}.Array(3).Text(name).Int(int64(other)).Array(2 * len(targets))

@@ -46,35 +46,48 @@ func visitDue(pool *shard.Pool) {
 		if pause = dueInterval; len(visits) == roundSize {
 			pause = 0
 		}
-		if len(visits) == 0 || !pool.Go(func() { round(pool, visits, false); <-rounds }) {
+		if len(visits) == 0 || !pool.Go(func() { round(pool, visits, redisAlone); <-rounds }) {
 			<-rounds
 		}
 	}
 }
 
-// visitAll hurries through its first pass, and through one after Redis has lost its data.
+// visitAll passes over all shards, again and again. It pauses between chunks, except until it has
+// made one whole pass since the start, or since Redis lost its data.
 func visitAll(pool *shard.Pool) {
-	hurry := true
-	rest := func() bool {
-		select {
-		case <-pool.RedisLost:
-			hurry = true
-		case <-time.After(passInterval):
-		case <-pool.Life.Done():
+	for urgent := true; ; {
+		lost := pauseOrLoss(pool)
+		if pool.Life.Err() != nil {
+			return
 		}
-		return pool.Life.Err() == nil
+		urgent = pass(pool, urgent || lost)
 	}
-	for rest() {
-		visits, complete := listShards(pool)
-		for some := range slices.Chunk(visits, passSize) {
-			round(pool, some, true)
-			if wasHurried := hurry; len(some) == passSize && !hurry && (!rest() || hurry != wasHurried) {
-				complete = false // It starts again, in a hurry.
-				break
-			}
+}
+
+// pass visits every shard once, and reports whether the next pass is urgent.
+func pass(pool *shard.Pool, urgent bool) (nextIsUrgent bool) {
+	visits, listedAll := listShards(pool)
+	for some := range slices.Chunk(visits, passSize) {
+		if pool.Life.Err() != nil {
+			return false
 		}
-		hurry = hurry && !complete
+		round(pool, some, withLedger)
+		if !urgent && len(some) == passSize && pauseOrLoss(pool) {
+			return true // The shards that it has visited are lost too.
+		}
 	}
+	return urgent && !listedAll
+}
+
+// pauseOrLoss waits for passInterval. It returns early, with true, if Redis has lost its data.
+func pauseOrLoss(pool *shard.Pool) (lost bool) {
+	select {
+	case <-pool.RedisLost:
+		return true
+	case <-time.After(passInterval):
+	case <-pool.Life.Done():
+	}
+	return false
 }
 
 func listShards(pool *shard.Pool) (visits []shard.Visit, complete bool) {
@@ -98,8 +111,16 @@ func listShards(pool *shard.Pool) (visits []shard.Visit, complete bool) {
 	return visits, redisErr == nil && ledgerErr == nil
 }
 
-// round visits shards at once. A thorough visit also asks SQL.
-func round(pool *shard.Pool, visits []shard.Visit, thorough bool) {
+// depth says what a visit reads, even if Redis shows nothing amiss.
+type depth int
+
+const (
+	redisAlone depth = iota
+	withLedger
+)
+
+// round visits shards at once.
+func round(pool *shard.Pool, visits []shard.Visit, reads depth) {
 	ctx, cancel := context.WithTimeout(pool.Life, visitTime)
 	defer cancel()
 	_ = shard.Together(len(visits), func(i int) error {
@@ -107,14 +128,14 @@ func round(pool *shard.Pool, visits []shard.Visit, thorough bool) {
 		v.Next = shard.NoVisit
 		err := pool.With(ctx, v.Sale, func(sale *shard.Sale) (err error) {
 			if v.Index < len(sale.Shards) {
-				v.Next, err = visit(ctx, sale.Shards[v.Index], thorough)
+				v.Next, err = visit(ctx, sale.Shards[v.Index], reads)
 			}
 			return err
 		})
 		switch {
 		case errors.Is(err, context.DeadlineExceeded):
 			v.Next = 0
-		case errors.Is(err, problem.ErrWrongLedger) && thorough, errors.Is(err, problem.ErrWrongRedis), errors.Is(err, problem.ErrUnknownSale):
+		case errors.Is(err, problem.ErrWrongLedger) && reads == withLedger, errors.Is(err, problem.ErrWrongRedis), errors.Is(err, problem.ErrUnknownSale):
 			v.Next = shard.NoVisit
 		case err != nil:
 			v.Next = retryDelay
@@ -125,7 +146,7 @@ func round(pool *shard.Pool, visits []shard.Visit, thorough bool) {
 }
 
 // visit returns the time until the shard's next.
-func visit(ctx context.Context, s *shard.Shard, thorough bool) (next time.Duration, err error) {
+func visit(ctx context.Context, s *shard.Shard, reads depth) (next time.Duration, err error) {
 	found, err := s.Describe(ctx)
 	switch {
 	case err != nil:
@@ -133,11 +154,11 @@ func visit(ctx context.Context, s *shard.Shard, thorough bool) (next time.Durati
 	case !found.Present && s.Replica == nil:
 		_, err = s.Read(ctx, shard.NoWait) // which upgrades it, or finds it gone
 		return 0, err
-	case s.Replica != nil && !checkLedger(ctx, s, found, thorough):
+	case s.Replica != nil && !checkLedger(ctx, s, found, reads):
 		return shard.NoVisit, nil // The slow pass comes back, and a rebuild asks for a visit.
 	}
 
-	if found, err = work(ctx, s, found); err != nil {
+	if found, err = expireAndRetire(ctx, s, found); err != nil {
 		return 0, err
 	}
 	if s.Index == 0 && len(s.Sale.Shards) > 1 && found.HasRules {
@@ -147,22 +168,22 @@ func visit(ctx context.Context, s *shard.Shard, thorough bool) (next time.Durati
 }
 
 // checkLedger starts the replica if it has work, and reports whether the shard takes calls.
-func checkLedger(ctx context.Context, s *shard.Shard, found shard.Description, thorough bool) bool {
-	fit := found.Present && found.Log.Status == string(replica.Open)
+func checkLedger(ctx context.Context, s *shard.Shard, found shard.Description, reads depth) bool {
+	takesCalls := found.Present && found.Log.Status == string(replica.Open)
 	agrees := found.Lag < orphanAge && s.Replica.Trouble() == nil
-	if fit && agrees && thorough {
+	if takesCalls && agrees && reads == withLedger {
 		seen, err := s.Replica.ReadCursor(ctx)
 		// In a busy shard the cursor has often moved on, which the replica then finds harmless.
 		agrees = err == nil && seen.Epoch == found.Log.Epoch && !seen.Deleted && seen.Position == found.Log.Mark
 	}
-	if !fit || !agrees {
+	if !takesCalls || !agrees {
 		s.Replica.Check()
 	}
-	return fit
+	return takesCalls
 }
 
-// work expires holds and retires orders in turns, until neither has more. It returns the shard as it is then.
-func work(ctx context.Context, s *shard.Shard, found shard.Description) (_ shard.Description, err error) {
+// expireAndRetire expires holds and retires orders in turns, until neither has more. It returns the shard as it is then.
+func expireAndRetire(ctx context.Context, s *shard.Shard, found shard.Description) (_ shard.Description, err error) {
 	const sweepSteps = 16
 	for more := found.HasRules; more && err == nil; {
 		at, waits := retireAt(found)
