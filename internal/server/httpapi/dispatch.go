@@ -65,7 +65,7 @@ func (s *Server) conclude(r *http.Request, rt *route, subject string, began time
 		if p.Status == http.StatusServiceUnavailable && r.Context().Err() != nil {
 			code = "abandoned"
 		} else if p.Status == http.StatusServiceUnavailable {
-			s.complain(rt.name, p)
+			s.logFailure(rt.name, p)
 		}
 	}
 	rt.record(code, time.Since(began))

@@ -14,7 +14,7 @@ type eventsQuery struct {
 	Wait   duration         `json:"wait,omitempty" doc:"How long to wait for an event if there is none yet, such as 30s."`
 }
 
-func (in *eventsQuery) patience() duration { return in.Wait }
+func (in *eventsQuery) requestedWait() duration { return in.Wait }
 
 func (in *eventsQuery) query() sale.EventQuery {
 	return sale.EventQuery{Kinds: in.Kinds, Wait: time.Duration(in.Wait), Page: sale.Page{Cursor: in.Cursor, Limit: in.Limit}}

@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/stockade-go/stockade"
@@ -46,7 +45,7 @@ type takeRequest struct {
 	Wait duration `json:"wait,omitempty" example:"2s" doc:"How long to wait for room, up to 5m."`
 }
 
-func (in *takeRequest) patience() duration { return in.Wait }
+func (in *takeRequest) requestedWait() duration { return in.Wait }
 
 type chargeRequest struct {
 	LimitTarget
@@ -75,7 +74,7 @@ func (in *limitRefundRequest) units() (int64, error) {
 
 type decision wire.Decision
 
-func (d *decision) grade() string {
+func (d *decision) outcomeCode() string {
 	if d.Allowed {
 		return "ok"
 	}
@@ -94,23 +93,19 @@ func decisionOf(d limit.Decision) decision {
 	return decision(converted)
 }
 
-// limiter returns the Limiter of the rules, and their own keys as options.
-func (in *LimitTarget) limiter(client *stockade.Client, config limit.Config) (_ *limit.Limiter, keys []limit.Option, err error) {
+// limiter returns the Limiter of the rules.
+func (in *LimitTarget) limiter(client *stockade.Client, config limit.Config) (*limit.Limiter, error) {
 	config.Rules = make([]limit.Rule, len(in.Rules))
 	for i, r := range in.Rules {
 		if r.Limit == nil {
-			return nil, nil, badField(fmt.Sprintf("rules[%d].limit", i), "is missing")
+			return nil, badField(fmt.Sprintf("rules[%d].limit", i), "is missing")
 		}
 		config.Rules[i] = limit.Rule{
 			Name: r.Name, Algorithm: r.Algorithm, Limit: *r.Limit, Window: time.Duration(r.Window), Burst: r.Burst, Calendar: r.Calendar, Zone: r.Zone,
-			Ban: time.Duration(r.Ban),
-		}
-		if r.Key != "" {
-			keys = append(keys, limit.RuleKey(r.Name, r.Key))
+			Ban: time.Duration(r.Ban), Key: r.Key,
 		}
 	}
-	limiter, err := limit.New(client, config)
-	return limiter, keys, err
+	return limit.New(client, config)
 }
 
 func (in *PeekRequest) config() limit.Config {
@@ -163,14 +158,15 @@ func (s *Server) addLimitRoutes() {
 		pattern: "POST /v1/limits/reset", name: "reset_limit", role: application,
 		summary: "Forget what a key has taken",
 	}, func(ctx context.Context, _ string, in *LimitTarget) (nothing, error) {
-		// As in Go, a rule that counts under another key may be everyone's, and is spared.
-		in.Rules = slices.DeleteFunc(in.Rules, func(r limitRule) bool { return in.Key != "" && r.Key != "" && r.Key != in.Key })
-		if len(in.Rules) == 0 && in.Policy == "" {
-			return nothing{}, badField("rules", "has none that counts under the key")
-		}
 		limiter, keys, err := s.limiterOf(in, limit.Config{})
 		if err != nil {
 			return nothing{}, err
+		}
+		// A request with no key of its own names those of its rules, which Reset would spare.
+		for _, r := range in.Rules {
+			if in.Key == "" && r.Key != "" {
+				keys = append(keys, limit.RuleKey(r.Name, r.Key))
+			}
 		}
 		return nothing{}, limiter.Reset(ctx, in.Key, keys...)
 	})

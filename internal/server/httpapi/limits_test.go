@@ -44,6 +44,11 @@ func TestLimitsAndCounters(t *testing.T) {
 			in.expect("POST /v1/limits/refund", `{"key":"ann","id":"v",`+unclear+rules, 422, `{"field":"units"}`)
 		}
 		in.expect("POST /v1/limits/refund", `{"key":"ann","id":"v","all":true,`+rules, 200, `{"units":1}`)
+		const siteRule = `"rules":[{"name":"all","limit":3,"window":"240h","key":"site"}]}`
+		in.expect("POST /v1/limits/reset", `{"key":"ann",`+siteRule, 422, `{"code":"invalid"}`)
+		in.expect("POST /v1/limits/peek", `{`+siteRule, 200, `{"remaining":1}`)
+		in.expect("POST /v1/limits/reset", `{`+siteRule, 200, `{}`)
+		in.expect("POST /v1/limits/peek", `{`+siteRule, 200, `{"remaining":3}`)
 		in.expect(take, `{"key":"ann","rules":[{"name":"sms","limit":5,"calendar":"day","zone":"Asia/Shanghai"}]}`, 200, `{"remaining":4}`)
 		for range 3 {
 			in.expect(take, `{"key":"ann","wait":"5m","rules":[{"name":"slow","limit":1,"window":"100ms"}]}`, 200, `{"allowed":true}`)

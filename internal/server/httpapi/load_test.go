@@ -104,7 +104,7 @@ func TestDrainFinishesOrdersAndDismissesWaiters(t *testing.T) {
 	if got := <-waiter; got.status != 503 {
 		t.Errorf("the waiter got %d %s", got.status, got.text)
 	}
-	time.Sleep(2 * farewell) // The order outlasts the farewell.
+	time.Sleep(2 * closeGrace) // The order outlasts the closeGrace.
 	slow.Release()
 	if err := (<-ordered).is(200, `{"state":"held"}`); err != nil {
 		t.Error(err)

@@ -21,7 +21,7 @@ type acquireRequest struct {
 	HoldID  string    `json:"hold_id,omitempty" doc:"Names one of the owner's holds. The same id again is a retry, and another id re-enters the lock."`
 }
 
-func (in *acquireRequest) patience() duration { return in.Wait }
+func (in *acquireRequest) requestedWait() duration { return in.Wait }
 
 type renewRequest struct {
 	Name  string   `json:"name"`

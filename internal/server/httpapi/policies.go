@@ -50,8 +50,8 @@ func (s *Server) hasOutagePolicy() bool {
 	return s.sawOutagePolicy.Load()
 }
 
-// limiterOf returns the Limiter of a request's rules or policy, and the rules' own
-// keys as options. What the request says about outages overrides the policy.
+// limiterOf returns the Limiter of a request's rules or policy, and its rule_keys
+// as options. What the request says about outages overrides the policy.
 func (s *Server) limiterOf(in *LimitTarget, outage limit.Config) (_ *limit.Limiter, keys []limit.Option, err error) {
 	if answersInOutage(outage.OnOutage) && !s.sawOutagePolicy.Load() {
 		s.sawOutagePolicy.Store(true)
@@ -60,7 +60,8 @@ func (s *Server) limiterOf(in *LimitTarget, outage limit.Config) (_ *limit.Limit
 	case in.Policy == "" && len(in.RuleKeys) > 0:
 		return nil, nil, badField("rule_keys", "is for a policy; give each of the rules its key")
 	case in.Policy == "":
-		return in.limiter(s.client, outage)
+		limiter, err := in.limiter(s.client, outage)
+		return limiter, nil, err
 	case len(in.Rules) > 0:
 		return nil, nil, badField("rules", "cannot be given with a policy")
 	}

@@ -42,8 +42,8 @@ const (
 	maxWait          = 5 * time.Minute // for a lock, a limit or an event
 	jobTimeout       = time.Hour       // for an audit, a rebuild or a delete
 
-	// For farewell, open connections are still answered, and told to close.
-	farewell     = 250 * time.Millisecond
+	// closeGrace is how long open connections are still answered, and told to close, once the listener has closed.
+	closeGrace   = 250 * time.Millisecond
 	drainTimeout = callTimeout + 5*time.Second
 )
 
@@ -89,7 +89,7 @@ type Server struct {
 
 	connections, requests, bodyBytes quota
 	deadline                         atomic.Pointer[sharedDeadline]
-	lastComplaint                    atomic.Int64
+	lastFailureLog                   atomic.Int64
 
 	sawOutagePolicy atomic.Bool     // a caller has sent an on_outage that answers without Redis
 	leaving         atomic.Bool     // set for the StopDelay, and from then on
@@ -183,7 +183,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	_ = listener.Close()
 	<-ended
 	if s.connections.used.Load() > 0 {
-		time.Sleep(farewell) // Shutdown would drop a request that is already on its way.
+		time.Sleep(closeGrace) // Shutdown would drop a request that is already on its way.
 	}
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
@@ -193,9 +193,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// complain logs at most once a second, as an outage fails every request alike.
-func (s *Server) complain(route string, p *problem) {
-	if now := time.Now().Unix(); s.lastComplaint.Swap(now) != now {
+// logFailure logs at most once a second, as an outage fails every request alike.
+func (s *Server) logFailure(route string, p *problem) {
+	if now := time.Now().Unix(); s.lastFailureLog.Swap(now) != now {
 		s.log.Warn("requests are failing", "route", route, "code", p.Code, "detail", p.Detail)
 	}
 }
