@@ -3,9 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -13,6 +17,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/internal/core/redisurl"
+	"github.com/stockade-go/stockade/internal/server/daemon"
 )
 
 const defaultRedis = "redis://localhost:6379"
@@ -27,6 +32,23 @@ type app struct {
 	JSON     bool   `help:"Print JSON."`
 
 	cleanups []func()
+}
+
+// readURLFiles takes the URLs, which hold passwords, from the files that STOCKADE_REDIS_FILE and STOCKADE_DB_FILE name.
+func (a *app) readURLFiles() error {
+	for variable, setting := range map[string]*string{"STOCKADE_REDIS": &a.Redis, "STOCKADE_DB": &a.DB} {
+		if isFlag := *setting != os.Getenv(variable); isFlag || os.Getenv(variable+"_FILE") == "" {
+			continue
+		}
+		text, err := daemon.SecretVariable(variable)
+		if err != nil {
+			return err
+		}
+		if *setting = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")); *setting == "" {
+			return engine.Invalidf("the file that %s_FILE names is blank", variable)
+		}
+	}
+	return nil
 }
 
 func (a *app) redisURL() string { return cmp.Or(a.Redis, defaultRedis) }
@@ -48,6 +70,9 @@ func (a *app) connectRedis(ctx context.Context) (redis.UniversalClient, error) {
 		return nil, err
 	}
 	if _, err := engine.AwaitWithin(ctx, engine.DefaultTimeout, func(ctx context.Context) (string, error) { return rdb.Ping(ctx).Result() }); err != nil {
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("%w: it closed the connection, as does a server that wants rediss://, and twemproxy, which Stockade cannot use", err)
+		}
 		return nil, engine.Unavailable(fmt.Errorf("cannot use Redis at %s: %w", redisurl.Describe(a.redisURL()), err))
 	}
 	return rdb, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/cli/scriptadmin"
 	"github.com/stockade-go/stockade/internal/core/engine"
+	"github.com/stockade-go/stockade/internal/server/doctor"
 	"github.com/stockade-go/stockade/script"
 )
 
@@ -36,6 +37,9 @@ func (c *functionsLoadCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	statuses, failure := statusesOf(visited)
+	if failure == nil && c.Folder == "" {
+		doctor.WarnOfUncheckedLocks(ctx, client)
+	}
 	report := struct {
 		Library   string          `json:"library"`
 		Functions []string        `json:"functions"`

@@ -36,6 +36,7 @@ type commands struct {
 	Script    scriptCmd    `cmd:"" help:"Run, check and manage your own Lua scripts."`
 	Functions functionsCmd `cmd:"" help:"Install Redis Functions for other languages."`
 	Doctor    doctorCmd    `cmd:"" help:"Check that Redis and the ledger are ready for a sale."`
+	Ready     readyCmd     `cmd:"" help:"Exit with 0 if a server is ready, as a container's health check."`
 	Rehearse  rehearseCmd  `cmd:"" help:"Load a deployed server with a shop's traffic, on a sale of its own."`
 
 	Version kong.VersionFlag `help:"Print the version."`
@@ -69,7 +70,9 @@ func run() int {
 		cli.report(engine.NewError(engine.ErrInvalid, "invalid", fmt.Sprintf("%v (see %s)", err, helpFor(err))))
 		return exitUsage
 	}
-	err = command.Run()
+	if err = cli.readURLFiles(); err == nil {
+		err = command.Run()
+	}
 	cli.close()
 	if status, reported := errors.AsType[exitStatus](err); reported {
 		return int(status)

@@ -66,7 +66,7 @@ func install(ctx context.Context, primary *redis.Client, library script.Library,
 	// The pattern ignores case, but the names of libraries do not.
 	present = slices.DeleteFunc(present, func(other redis.Library) bool { return other.Name != library.Name })
 	switch {
-	case redis.HasErrorPrefix(err, "unknown command"):
+	case engine.Declined(err) && !redis.HasErrorPrefix(err, "NOPERM"):
 		return "unsupported", errNoFunctions
 	case err != nil:
 		return "", err

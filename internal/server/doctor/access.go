@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
 var (
@@ -133,7 +135,7 @@ func (p *primary) judgeDenial(f feature, denied []string, prefix string) Finding
 	case "upgrades of sales":
 		finding.Risk = "A sale that is stored in an older format cannot be used."
 	case "waits for replicas":
-		finding.Risk = "With a replica, locks and sales that are not committed" + inUse(p.exposed.all()) + " get unknown outcomes."
+		finding.Risk = "With a replica, locks and sales that are not committed" + inUse(p.exposed.all()) + " are refused."
 		if p.info.number("connected_slaves") > 0 && p.engine.Config().Replicas >= 0 {
 			finding.Level = dangerFor(p.exposed.all())
 		}
@@ -173,9 +175,9 @@ func (p *primary) askTransaction(ctx context.Context, calls [][]string) ([]bool,
 	})
 	allowed := make([]bool, len(calls))
 	for i, cmd := range queued {
-		allowed[i] = !declined(cmd.Err())
+		allowed[i] = !engine.Declined(cmd.Err())
 	}
-	if err := conn.Do(ctx, "discard").Err(); err != nil && !declined(err) {
+	if err := conn.Do(ctx, "discard").Err(); err != nil && !engine.Declined(err) {
 		return nil, err
 	}
 	return allowed, nil

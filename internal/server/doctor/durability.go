@@ -42,7 +42,7 @@ const silentReplicaSeconds = 3
 var onlineReplica = regexp.MustCompile(`state=online,.*\blag=(\d+)`)
 
 // checkReplicas relies on this: committed sales wait for the ledger, and never for a replica.
-func (p *primary) checkReplicas() {
+func (p *primary) checkReplicas(ctx context.Context) {
 	if p.info["role"] == "slave" {
 		p.add(Finding{
 			Level: Danger, Check: "replicas", Summary: "this server is a replica",
@@ -58,6 +58,10 @@ func (p *primary) checkReplicas() {
 				silent++
 			}
 		}
+	}
+	if finding, missing := p.judgeMissingWait(ctx, online); missing {
+		p.add(finding)
+		return
 	}
 	awaited := p.engine.Config().Replicas
 	if awaited == 0 {

@@ -42,18 +42,13 @@ func (i info) number(field string) int64 {
 	return n
 }
 
-// declined reports whether a server that works would not run a command.
-func declined(err error) bool {
-	return redis.HasErrorPrefix(err, "NOPERM") || redis.HasErrorPrefix(err, "unknown command")
-}
-
 func (p *primary) check(ctx context.Context) {
 	if _, replied := errors.AsType[redis.Error](p.probe.Err); p.probe.Err != nil && !p.probe.Readable && !replied {
 		p.add(unreachable(p.subject, p.probe.Err))
 		return
 	}
 	reply, err := p.rdb.Info(ctx).Result()
-	if err != nil && !declined(err) {
+	if err != nil && !engine.Declined(err) {
 		p.add(unreachable(p.subject, err))
 		return
 	}
@@ -65,8 +60,9 @@ func (p *primary) check(ctx context.Context) {
 		p.checkEviction()
 		p.checkMemory()
 		p.checkPersistence(ctx)
-		p.checkReplicas()
+		p.checkReplicas(ctx)
 	}
+	p.checkPolicyInScripts(ctx)
 	p.checkAccess(ctx)
 	p.checkSlowLog(ctx)
 	p.checkFunctions(ctx)
