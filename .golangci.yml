@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [docs]
+  build-tags: [deploy, docs]
 
 linters:
   default: standard

@@ -7,7 +7,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 # findings that it remembers from another checkout.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build deps servers test lint clients docs bench chaos dist clean
+.PHONY: build deps servers test lint clients docs deploy-check bench chaos dist clean
 
 build:
 	$(GO_BUILD) -o bin/stockade ./cmd/stockade
@@ -40,6 +40,10 @@ clients:
 docs:
 	@scripts/deps.sh servers examples clients
 	go test -tags docs -count 1 $(ARGS) ./internal/testing/manual
+
+deploy-check:
+	@scripts/deps.sh servers deploy
+	PATH="$$PATH:$(CURDIR)/.cache/deploy-tools/bin" go test -tags deploy -count 1 $(ARGS) ./internal/testing/deploytest
 
 # These two echo nothing, so that ARGS=-json prints JSON alone.
 bench: servers

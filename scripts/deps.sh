@@ -6,6 +6,7 @@
 #   examples  Chromium, PHP, Python and a JDK, for the console's and examples' tests
 #   lint      luacheck
 #   clients   Maven, Debian's Java libraries, and Python's tools in .venv, for clients/check
+#   deploy    Prometheus, and Helm and Compose in .cache/deploy-tools, for the files in deploy/
 set -euo pipefail
 exec >&2
 
@@ -25,7 +26,13 @@ have_python_redis() { python3 -c 'import redis' || /usr/bin/python3 -c 'import r
 
 have_package() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1") == installed ]]; }
 
-venv=$(cd "$(dirname "$0")/.." && pwd)/.venv
+clone=$(cd "$(dirname "$0")/.." && pwd)
+deploy_prefix=$clone/.cache/deploy-tools
+deploy_tools=(kubernetes-helm=4.2 docker-compose=5.5)
+
+have_deploy_tools() { have helm "$deploy_prefix/bin/helm" && have docker-compose "$deploy_prefix/bin/docker-compose"; }
+
+venv=$clone/.venv
 python_tools=(python=3.10 httpx=0.28 mypy=1.20 ruff=0.16 pytest=9 hatchling python-build pip asyncpg)
 
 have_python_tools() {
@@ -78,8 +85,12 @@ probe() {
 			done
 			need "micromamba, or a $venv with ${python_tools[*]}" '' '' have_python_tools
 			;;
+		deploy)
+			need 'Prometheus and promtool' prometheus prometheus have promtool
+			need 'Helm and docker-compose, or micromamba' '' '' have_deploy_tools
+			;;
 		*)
-			echo "unknown group '$group': choose from servers, examples, lint and clients"
+			echo "unknown group '$group': choose from servers, examples, lint, clients and deploy"
 			exit 2
 			;;
 		esac
@@ -101,7 +112,7 @@ install_with_apt() (
 	as_root apt-get update -qq
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${debian[@]}" || exit
 	for package in "${debian[@]}"; do
-		if [[ $package == redis-server || $package == postgresql || $package == pgbouncer || $package == nginx ]] && have systemctl >/dev/null; then
+		if [[ $package == redis-server || $package == postgresql || $package == pgbouncer || $package == nginx || $package == prometheus ]] && have systemctl >/dev/null; then
 			as_root systemctl disable "$package"
 		fi
 	done
@@ -110,6 +121,11 @@ install_with_apt() (
 if [[ " $* " == *' clients '* ]] && ! have_python_tools 2>/dev/null && have micromamba >/dev/null; then
 	echo "Installing ${python_tools[*]} in $venv"
 	micromamba create --yes --quiet --prefix "$venv" --channel conda-forge "${python_tools[@]}" || true
+fi
+
+if [[ " $* " == *' deploy '* ]] && ! have_deploy_tools >/dev/null && have micromamba >/dev/null; then
+	echo "Installing ${deploy_tools[*]} in $deploy_prefix"
+	micromamba create --yes --quiet --prefix "$deploy_prefix" --channel conda-forge "${deploy_tools[@]}" || true
 fi
 
 probe "$@"
