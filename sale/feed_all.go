@@ -19,9 +19,9 @@ const (
 	numberingInterval = 20 * time.Millisecond
 )
 
-// AllEvents is FindEvents for one feed over all sales that have a ledger, deleted ones too. It promises no
-// order between sales. Its cursor is short, however many there are. The feed's order is settled as it is read,
-// so this writes to the ledger, even in a Passive process.
+// AllEvents is FindEvents for one feed over all sales that have a ledger, deleted ones too, but not those of
+// `stockade rehearse`. It promises no order between sales. Its cursor is short, however many there are. The feed's
+// order is settled as it is read, so this writes to the ledger, even in a Passive process.
 func (s *Sales) AllEvents(ctx context.Context, query EventQuery) (EventPage, error) {
 	if s.store == nil {
 		return EventPage{}, engine.Invalidf("events need a ledger")
