@@ -120,4 +120,8 @@ func TestBreakingALockAndSkippingAnEvent(t *testing.T) {
 	s.shows("#hooks .badge", "up to date")
 	s.shows("#link", "live")
 	s.isLegible("hooks")
+
+	s.redis.Kill()
+	s.shows(".old", "Old: the hooks are from")
+	s.shows("#link, #hooks .badge", "down|unknown")
 }

@@ -136,7 +136,7 @@ func (s *Sale) readItems(ctx context.Context, sales *sale.Sales) error {
 	}
 	var listed []sale.Item
 	goods := PhaseEmpty
-	for range searchedPages {
+	for range 1 + searchedPages { // The first may be only the sample.
 		page, err := sales.Items(ctx, s.Name, query)
 		if err != nil {
 			return err

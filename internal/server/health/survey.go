@@ -169,7 +169,7 @@ func (m *Monitor) Survey() Survey {
 		survey = within(passPatience)
 	case patience > 0 && !survey.Stores.sameCauses(stores):
 		m.Forget()
-		survey = within(patience)
+		survey = within(passPatience)
 	}
 	if survey.At.IsZero() {
 		survey.Err = errNotReadYet

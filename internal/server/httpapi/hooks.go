@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stockade-go/stockade/internal/server/health"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -52,7 +53,7 @@ func (s *Server) listHooks(context.Context, string, *nothing) (hookList, error) 
 			byName[hook.Name] = byName[hook.Name].with(state.Name, hook)
 		}
 	}
-	if status := survey.Stores.Status(); status.Detail != "" {
+	if status := survey.Stores.Status(); status.Cause == health.RedisDown || status.Cause == health.LedgerDown {
 		list.Trouble = status.Detail
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {

@@ -5,6 +5,7 @@ import { heading } from './widgets.js';
 /** @typedef {[unix: number, value: number]} Point */
 
 const SPAN_SECONDS = 120;
+const CURRENT_SECONDS = 3;
 const MARGIN = { left: 40, right: 6, top: 8, bottom: 20 };
 const LABELS = { accepted: 'accepted', refused: 'refused', failed: 'failed', taken: 'units taken, all callers' };
 
@@ -92,7 +93,10 @@ export function trafficChart() {
         series[name] = traffic.seconds.map((second) => [second.unix, second[name]]);
       }
       draw(svg, series, first, last);
-      for (const { name, rate } of legend) setText(rate, number(Math.round(series[name].at(-1)?.[1] ?? 0)));
+      for (const { name, rate } of legend) {
+        const latest = series[name].at(-1);
+        setText(rate, number(latest && last - latest[0] < CURRENT_SECONDS ? Math.round(latest[1]) : undefined));
+      }
       const totals = Object.entries(traffic.outcomes).map(([outcome, count]) => `${number(count)} ${words(outcome)}`);
       setText(outcomes, `Answered by this server: ${totals.join(' · ') || 'no orders yet'}`);
     },

@@ -68,18 +68,27 @@ export function hooksPage(signal) {
     (/** @type {Hook} */ hook) => hook.name,
     (hook) => hookEntry(notice, hook),
   );
+
+  /** @param {string} cause */
+  function markOld(cause) {
+    age.markOld(cause);
+    for (const state of list.querySelectorAll('.badge.good')) setBadge(state, 'unknown');
+  }
+
   const reading = poll(signal, {
     everyMs: REFRESH_MS,
     read: (turn) => get('v1/hooks', {}, turn),
     /** @param {{hooks: Hook[], trouble?: string}} answer */
     show({ hooks, trouble }) {
-      if (trouble) age.markOld(trouble);
-      else age.markCurrent();
-      if (trouble && hooks.length === 0) return;
-      setText(summary, hooks.length ? '' : 'No hook or webhook follows any sale.');
-      showHooks(hooks);
+      if (hooks.length > 0 || !trouble) {
+        age.markCurrent();
+        setText(summary, hooks.length ? '' : 'No hook or webhook follows any sale.');
+        showHooks(hooks);
+      }
+      if (trouble) markOld(trouble);
     },
-    ...age.onTrouble,
+    fail: ({ message }) => markOld(message),
+    slow: () => markOld('the server is slow'),
   });
   const title = pageHeading('Hooks and webhooks', 'How far each has got through the events of all sales. Orders never wait for them.');
   return { title: 'Hooks', nodes: [title, notice.node, age.node, el('section', 'card', summary, list)] };

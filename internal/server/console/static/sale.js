@@ -58,6 +58,8 @@ export function salePage(name, signal, overview) {
   content.append(tiles.node, chart.node, items.node, ordersPanel(name, signal));
   const absent = el('p', { id: 'no-sale', className: 'card', role: 'status' }, `Loading ${name}…`);
 
+  let hasFigures = false;
+
   /** @param {boolean | undefined} isPaused undefined if that is not known */
   function offerSwitches(isPaused) {
     pause.ariaDisabled = String(isPaused === true);
@@ -67,17 +69,21 @@ export function salePage(name, signal, overview) {
   /** @param {Detail} detail */
   function show(detail) {
     const { sale, status, stale } = detail;
-    const readAt = sale ? Date.parse(detail.at) : 0;
-    age.noteReading(readAt);
+    // What the server remembers of a sale that it cannot read may be older than what is on show.
+    if (sale && (!stale || !hasFigures)) {
+      hasFigures = true;
+      age.markCurrent(Date.parse(detail.at));
+      tiles.showTotals(sale);
+    }
     if (stale) age.markOld('the sale cannot be read now');
-    else age.markCurrent(readAt);
+    tiles.showLag(detail);
     content.classList.toggle('stale', stale);
     setBadge(phase, detail.phase);
     offerSwitches(stale ? undefined : sale?.paused);
     if (sale) setText(terms, termsOf(sale));
     trouble.className = `message ${status.state === 'down' ? 'bad' : 'warn'}`;
     setText(trouble, status.detail ? `${status.state === 'down' ? 'This sale takes no orders. ' : ''}${sentence(status.detail)}` : '');
-    for (const part of [tiles, chart, items]) part.update(detail);
+    for (const part of [chart, items]) part.update(detail);
   }
 
   return {

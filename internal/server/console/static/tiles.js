@@ -14,6 +14,13 @@ function tile(id, title) {
   };
 }
 
+/** @param {Units} units */
+function soldShare({ sold, stock }) {
+  if (stock === 0) return '';
+  const percent = Math.floor((100 * sold) / stock);
+  return `${percent === 0 && sold > 0 ? 'under 1' : percent}% of the stock`;
+}
+
 /** A sale's main figures. One that cannot be read keeps its last value. */
 export function saleTiles() {
   const [available, held, sold, lag] = [
@@ -25,14 +32,15 @@ export function saleTiles() {
   return {
     node: el('div', 'tiles', available.node, held.node, sold.node, lag.node),
     /** @param {Detail} detail */
-    update({ sale, health }) {
+    showLag({ sale, health }) {
       if (sale?.durability === 'redis-only') lag.set('–', 'no ledger in use');
       else if (health) lag.set(span(health.lag_ms), `${number(health.backlog)} waiting · ${counted(health.rebuilds, 'rebuild')}`);
-      if (!sale) return;
-      const { totals } = sale;
+    },
+    /** @param {Sale} sale */
+    showTotals({ totals }) {
       available.set(number(totals.available), `of ${number(totals.stock)} in stock`);
       held.set(number(totals.held), `in ${counted(totals.holds, 'unpaid order')}`);
-      sold.set(number(totals.sold), totals.stock ? `${Math.floor((100 * totals.sold) / totals.stock)}% of the stock` : '');
+      sold.set(number(totals.sold), soldShare(totals));
     },
   };
 }

@@ -11,7 +11,7 @@ const TONES = {
   bad: ['offline', 'down', 'unavailable', 'failing', 'halted', 'danger', 'not_ready', 'refund_due'],
 };
 
-/** @param {HTMLElement} node @param {string} word */
+/** @template {Element} Badge @param {Badge} node @param {string} word */
 export function setBadge(node, word) {
   const tone = Object.entries(TONES).find(([, members]) => members.includes(word))?.[0] ?? 'plain';
   node.className = `badge ${tone}`;
@@ -84,10 +84,6 @@ export function ageLine(what) {
   return {
     node,
     markOld,
-    /** @param {number} at */
-    noteReading(at) {
-      readAt = Math.max(readAt, at);
-    },
     markCurrent(at = Date.now()) {
       readAt = at;
       setText(node, '');
