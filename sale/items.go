@@ -71,10 +71,15 @@ func (s *Sales) Items(ctx context.Context, sale string, query ItemQuery) (page I
 			return err
 		}
 		after, err := startOfPage(ctx, v, query.Cursor)
-		for more := true; more && err == nil && len(page.Items) < limit; more = after != "" {
+		// Reads grow while delisted items keep the page from filling, so a long run of those takes few.
+		for size, more := limit, true; more && err == nil && len(page.Items) < limit; more = after != "" {
 			var items []codec.Item
-			items, after, err = catalog.Page(ctx, v, query.Prefix, after, limit-len(page.Items))
+			items, after, err = catalog.Page(ctx, v, query.Prefix, after, size)
 			add(items, query.Delisted)
+			size = min(2*size, 2*shard.MaxFields)
+		}
+		if len(page.Items) > limit {
+			page.Items, after = page.Items[:limit], page.Items[limit-1].SKU
 		}
 		if after != "" {
 			page.Next = itemCursorPrefix(v) + base64.RawURLEncoding.EncodeToString([]byte(after))
