@@ -47,15 +47,23 @@ func readLedgerOrders(ctx context.Context, s *shard.Shard, query OrderQuery, at 
 }
 
 func readScannedOrders(ctx context.Context, s *shard.Shard, query OrderQuery, at shard.ScanPlace, limit int) ([]Order, shard.ScanPlace, error) {
+	step := limit
 	if query.State != "" {
-		limit = max(limit, defaultPageLimit) // most of them may be passed over
+		step = shard.MaxFields // most of them may be passed over
 	}
-	page, err := s.Scan(ctx, at, codec.OrderPattern, limit)
-	if err != nil {
-		return nil, at, err
+	for {
+		page, err := s.Scan(ctx, at, codec.OrderPattern, step)
+		if err != nil {
+			return nil, at, err
+		}
+		stored, err := shard.DecodeOrders(page.Pairs)
+		orders := query.inState(currentOrders(stored, page.NowMS))
+		if err != nil || len(orders) <= limit || step <= limit {
+			return orders, page.Next, err
+		}
+		// A scan cannot stop within a step, so one that found too many is taken again, shorter.
+		step = max(limit, step*limit/len(orders)/2)
 	}
-	stored, err := shard.DecodeOrders(page.Pairs)
-	return currentOrders(stored, page.NowMS), page.Next, err
 }
 
 // readListedOrders reads a buyer's first order, and then the list of the later ones. A place counts

@@ -44,6 +44,11 @@ type OrderQuery struct {
 	Page
 }
 
+// inState drops the orders that are in another state than the query's.
+func (query OrderQuery) inState(orders []Order) []Order {
+	return slices.DeleteFunc(orders, func(o Order) bool { return query.State != "" && o.State != query.State })
+}
+
 // Orders pages through a sale's orders, shard by shard. With a ledger they come
 // from it, oldest first. Without, they come as from ScanOrders.
 func (s *Sales) Orders(ctx context.Context, sale string, page Page) (OrderPage, error) {
@@ -51,7 +56,7 @@ func (s *Sales) Orders(ctx context.Context, sale string, page Page) (OrderPage, 
 }
 
 // FindOrders is Orders for those of one buyer, or in one state, or both. It reads no
-// others, except that a RedisOnly sale has no index of states, and scans for one.
+// others, except that a RedisOnly sale has no index of states, and scans for one as ScanOrders does.
 func (s *Sales) FindOrders(ctx context.Context, sale string, query OrderQuery) (result OrderPage, err error) {
 	limit, err := query.limit()
 	if query.Buyer != "" {
@@ -134,7 +139,7 @@ func pageOrders(ctx context.Context, v *shard.Sale, source orderSource, query Or
 		if err != nil {
 			return OrderPage{}, err
 		}
-		result.Orders = append(result.Orders, slices.DeleteFunc(orders, func(o Order) bool { return query.State != "" && o.State != query.State })...)
+		result.Orders = append(result.Orders, query.inState(orders)...)
 		if at.place = next; next.Cursor == 0 {
 			at.shard++
 		}

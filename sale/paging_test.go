@@ -1,13 +1,16 @@
 package sale_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stockade-go/stockade"
+	"github.com/stockade-go/stockade/internal/core/journal"
 	"github.com/stockade-go/stockade/internal/testing/redistest"
 	"github.com/stockade-go/stockade/sale"
 )
@@ -64,6 +67,35 @@ func TestItemsComeInPagesByTheirBytes(t *testing.T) {
 	})
 }
 
+func TestAPageCrossesManyDelistedItemsInFewReads(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, committed)
+	s.apply(sale.Spec{})
+	items, skus := make([]sale.ItemSpec, 1003), make([]string, 1003)
+	for i := range items {
+		skus[i] = fmt.Sprintf("%04d", i)
+		items[i].SKU = skus[i]
+	}
+	is(t, s.SetItems(ctx, s.name, items), nil)
+	is(t, s.Delist(ctx, s.name, skus[:1000]), nil)
+	counted := &itemReadCounter{Store: s.ledger.Journal()}
+	s.Sales = must(sale.New(s.client, sale.Config{Ledger: counted, Passive: true}))(t)
+	equal(t, s.pagedSKUs(sale.ItemQuery{Page: sale.Page{Limit: 1}}), skus[1000:])
+	equal(t, counted.reads.Load(), 12) // ten that double, and one for each later page
+}
+
+type itemReadCounter struct {
+	journal.Store[sale.Event]
+	reads atomic.Int64
+}
+
+func (l *itemReadCounter) Journal() journal.Store[sale.Event] { return l }
+
+func (l *itemReadCounter) Items(ctx context.Context, shard journal.Shard, from string, limit int) ([]journal.Item, error) {
+	l.reads.Add(1)
+	return l.Store.Items(ctx, shard, from, limit)
+}
+
 func TestItemsOutliveTheEvictionOfTheirIndex(t *testing.T) {
 	t.Parallel()
 	s := sharedShop(t, redisOnly)
@@ -100,6 +132,7 @@ func TestOrdersAreFoundByBuyerAndState(t *testing.T) {
 				}
 				for query := (sale.OrderQuery{Buyer: buyer, State: state, Page: sale.Page{Limit: 17}}); ; {
 					page := must(s.FindOrders(ctx, s.name, query))(t)
+					equal(t, len(page.Orders) < 2*query.Limit, true) // a scan may pass it by a few
 					for _, order := range page.Orders {
 						got = append(got, order.ID)
 					}
