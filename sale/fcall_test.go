@@ -194,3 +194,20 @@ func TestFunctionsSweepInEveryCallAndForgetAFailedOne(t *testing.T) {
 	equal(t, s.fcall("order", "u", "1", "item", "phone", 1), "ok sold 0 0 phone 4")
 	s.wantCounts(4, 0, 1)
 }
+
+func TestFunctionsSortTermsAsGoDoes(t *testing.T) {
+	t.Parallel()
+	s := sharedShop(t, redisOnly)
+	s.loadFunctions()
+	var spec sale.Spec
+	req, args := sale.Request{Buyer: "u", ID: "1"}, []any{"u", "1", "credit", "a", 1, "debit", "z", 1}
+	req.Credits, req.Debits = []sale.Amount{{Balance: "a", Amount: 1}}, []sale.Amount{{Balance: "z", Amount: 1}}
+	for _, sku := range []string{"é", "ab", "a", "B", "abc", "a-c", "壳", "10", "9"} {
+		spec.Items = append(spec.Items, sale.ItemSpec{SKU: sku, Stock: 1})
+		req.Lines, args = append(req.Lines, sale.Line{SKU: sku, Quantity: 1}), append(args, "item", sku, 1)
+	}
+	s.apply(spec)
+	must(s.Grant(ctx, s.name, sale.Grant{Buyer: "u", ID: "g", Balance: "z", Amount: 1}))(t)
+	s.fcall("order", args...)
+	equal(t, must(s.Order(ctx, s.name, req))(t).Replayed, true)
+}

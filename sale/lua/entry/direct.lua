@@ -19,17 +19,19 @@ local RANKS = { ['\1'] = 1, d = 2, c = 3 }
 
 local direct = {}
 
--- Lua's < follows the server's locale.
-local function before(a, b)
-  if RANKS[string.sub(a, 1, 1)] ~= RANKS[string.sub(b, 1, 1)] then
-    return RANKS[string.sub(a, 1, 1)] < RANKS[string.sub(b, 1, 1)]
+-- Sorts keys by their kind, and then by their bytes. Lua's < follows the server's locale.
+local function sort(keys)
+  local spelled = {}
+  for _, key in ipairs(keys) do
+    spelled[key] = { RANKS[string.sub(key, 1, 1)], string.byte(key, 2, -1) }
   end
-  for i = 2, math.min(#a, #b) do
-    if string.byte(a, i) ~= string.byte(b, i) then
-      return string.byte(a, i) < string.byte(b, i)
+  table.sort(keys, function(one, other)
+    local a, b, i = spelled[one], spelled[other], 1
+    while a[i] and a[i] == b[i] do
+      i = i + 1
     end
-  end
-  return #a < #b
+    return (a[i] or -1) < (b[i] or -1)
+  end)
 end
 
 local function encode_terms(sorted)
@@ -66,7 +68,9 @@ direct.triples = require('shared.remember')(function(args, first, last)
     end
     tally.add(sums, kind .. name, amount)
   end
-  table.sort(sums, before)
+  if #sums > 1 then
+    sort(sums)
+  end
   return { terms = encode_terms(sums), tally = tally.encode(sums) }
 end)
 
