@@ -98,7 +98,11 @@ func TestAShop(t *testing.T) {
 func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	t.Parallel()
 	odd := "name: 'null'\nitems: [{sku: '007', stock: 1}, {sku: '~', stock: 0}, {sku: 'a: #b', stock: 2}, {sku: '<<', stock: 2}]"
-	for _, text := range []string{whole, shop, odd} {
+	long := "name: s\nitems:\n"
+	for i := range 1001 {
+		long += fmt.Sprintf("- {sku: s%d, stock: 1, uses: [{sku: hall, quantity: 2}]}\n", i)
+	}
+	for _, text := range []string{whole, shop, odd, long} {
 		want, err := read(text)
 		var written strings.Builder
 		if err = errors.Join(err, Of(want).Write(&written)); err != nil {

@@ -1,8 +1,10 @@
 package salefile
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"go.yaml.in/yaml/v4"
@@ -62,9 +64,28 @@ func Of(spec sale.Spec) File {
 
 // Write writes the file as YAML.
 func (f File) Write(w io.Writer) error {
+	// The encoder keeps several kilobytes for each item until its document ends, so items go in parts.
+	const itemsPerPart, heading = 500, "items:\n"
+	items := f.Items
+	f.Items = items[:min(len(items), itemsPerPart)]
+	if err := encode(w, f); err != nil {
+		return err
+	}
+	for part := range slices.Chunk(items[len(f.Items):], itemsPerPart) {
+		var text bytes.Buffer
+		if err := encode(&text, map[string][]fileItem{"items": part}); err != nil {
+			return err
+		} else if _, err := w.Write(text.Bytes()[len(heading):]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func encode(w io.Writer, value any) error {
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
-	return errors.Join(encoder.Encode(f), encoder.Close())
+	return errors.Join(encoder.Encode(value), encoder.Close())
 }
 
 // DurationText is empty for no duration.
