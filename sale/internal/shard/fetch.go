@@ -102,6 +102,7 @@ func (s *Shard) retiredValue(ctx context.Context, name string) (string, error) {
 		var records []string
 		err := s.EachOrderPage(ctx, journal.OrderQuery{Buyer: buyer}, func(orders []journal.Order) error {
 			for i := range orders {
+				orders[i].Meta = "" // It counts for nothing, and may be most of the bytes.
 				record, err := codec.EncodeOrder(&orders[i])
 				if records = append(records, record); err != nil {
 					return problem.Damaged(err)
