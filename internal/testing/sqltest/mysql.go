@@ -20,14 +20,14 @@ GRANT ALL ON *.* TO 'stockade'@'127.0.0.1' WITH GRANT OPTION;
 func StartMySQL(tb TB, args ...string) *Server {
 	tb.Helper()
 	s := newServer(tb)
-	daemon := findProgram(tb, "mariadbd", "/usr/sbin/mariadbd", "mysqld", "/usr/sbin/mysqld")
+	daemon := findMySQLProgram(tb, "mariadbd", "/usr/sbin/mariadbd", "mysqld", "/usr/sbin/mysqld")
 	// Servers that share a tmpdir delete each other's temporary tables.
 	common := []string{"--no-defaults", "--datadir=" + filepath.Join(s.dir, "data"), "--tmpdir=" + s.dir}
 
 	version, err := exec.Command(daemon, "--version").Output()
 	must(tb, err)
 	if bytes.Contains(version, []byte("MariaDB")) {
-		install := findProgram(tb, "mariadb-install-db", "mysql_install_db")
+		install := findMySQLProgram(tb, "mariadb-install-db", "mysql_install_db")
 		run(tb, s.unprivileged(slices.Concat([]string{install}, common,
 			[]string{"--skip-test-db", "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0"})...))
 	} else {
@@ -47,6 +47,17 @@ func StartMySQL(tb TB, args ...string) *Server {
 	return s
 }
 
+// findMySQLProgram looks only in the folder that STOCKADE_TEST_MYSQL names, if that is set.
+func findMySQLProgram(tb TB, candidates ...string) string {
+	tb.Helper()
+	if folder := os.Getenv("STOCKADE_TEST_MYSQL"); folder != "" {
+		for i, candidate := range candidates {
+			candidates[i] = filepath.Join(folder, filepath.Base(candidate))
+		}
+	}
+	return findProgram(tb, candidates...)
+}
+
 func mysqlLogin(dsn *url.URL) []string {
 	password, _ := dsn.User.Password()
 	return []string{
@@ -57,7 +68,7 @@ func mysqlLogin(dsn *url.URL) []string {
 
 func backUpMySQL(tb TB, dsn, target *url.URL, file string) (restore func()) {
 	tb.Helper()
-	run(tb, exec.Command(findProgram(tb, "mariadb-dump", "mysqldump"), slices.Concat(mysqlLogin(dsn), []string{
+	run(tb, exec.Command(findMySQLProgram(tb, "mariadb-dump", "mysqldump"), slices.Concat(mysqlLogin(dsn), []string{
 		"--single-transaction", "--hex-blob", "--add-drop-database", "--result-file=" + file, "--databases", dsn.Path[1:],
 	})...))
 	return func() {
@@ -65,7 +76,7 @@ func backUpMySQL(tb TB, dsn, target *url.URL, file string) (restore func()) {
 		dump, err := os.Open(file)
 		must(tb, err)
 		defer dump.Close()
-		client := exec.Command(findProgram(tb, "mariadb", "mysql"), mysqlLogin(target)...)
+		client := exec.Command(findMySQLProgram(tb, "mariadb", "mysql"), mysqlLogin(target)...)
 		client.Stdin = dump
 		run(tb, client)
 	}
