@@ -41,7 +41,9 @@ func init() {
 	}
 
 	add := func(b benchmark, callers int, ours contender, peers ...contender) {
-		b.callers, b.ours, b.peers, b.extended = callers, ours, peers, b.target == 0
+		// The main run leaves out those whose peer is weaker than another.
+		isMain := strings.HasSuffix(b.name, "-pipelined") || strings.HasSuffix(b.name, "-batched")
+		b.callers, b.ours, b.peers, b.extended = callers, ours, peers, !isMain
 		register(b)
 	}
 	add(benchmark{name: "http-order", target: 1.5}, httpConnections, order, bare)

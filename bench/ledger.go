@@ -29,7 +29,8 @@ func init() {
 	for _, db := range ledgerDatabases {
 		on, ours, peers := deployment{database: db.database}, contender{setup: orderCommitted}, db.peer.contenders()
 		register(
-			benchmark{name: "sale-committed-" + db.name, target: db.target, deployment: on, ours: ours, peers: peers},
+			// Their peer has one hot row. hot-committed has a stronger one.
+			benchmark{name: "sale-committed-" + db.name, target: db.target, extended: true, deployment: on, ours: ours, peers: peers},
 			benchmark{name: "sale-committed-single-" + db.name, extended: true, callers: 1, deployment: on, ours: ours, peers: peers[:1]},
 			benchmark{name: "sale-confirm-" + db.name, extended: true, deployment: on, ours: contender{setup: confirmCommitted}},
 		)

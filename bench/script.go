@@ -33,9 +33,9 @@ func init() {
 	}}}
 	plain, guarded := onScriptRunner("-- @rollback off"), onScriptRunner("")
 	register(
-		benchmark{name: "script-run", target: 1.7, ours: plain, peers: scriptRun},
-		benchmark{name: "script-rollback", target: 0.8, ours: guarded, peers: scriptRun},
-		benchmark{name: "script-run-pipelining-peers", extended: true, ours: plain, peers: scriptPeers("bare script", userStockScript, userStockTrial)},
+		benchmark{name: "script-run", target: 1.7, extended: true, ours: plain, peers: scriptRun},
+		benchmark{name: "script-rollback", target: 0.8, extended: true, ours: guarded, peers: scriptRun},
+		benchmark{name: "script-run-pipelining-peers", ours: plain, peers: scriptPeers("bare script", userStockScript, userStockTrial)},
 		benchmark{name: "script-run-lone", extended: true, callers: 1, ours: plain, peers: scriptRun},
 		benchmark{name: "script-rollback-lone", extended: true, callers: 1, ours: guarded, peers: scriptRun},
 	)
