@@ -26,6 +26,10 @@ func (s *Sales) Move(ctx context.Context, options MoveOptions) error {
 		return engine.Invalidf("moving sales needs their ledger")
 	}
 	if !options.Force {
+		// A database that is empty, as after a restore that failed, has no sale that could be found lacking.
+		if err := s.CheckLedger(ctx); err != nil {
+			return err
+		}
 		if err := s.eachSale(ctx, needWholeLedger); err != nil {
 			return err
 		}

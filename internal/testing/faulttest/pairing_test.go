@@ -278,6 +278,8 @@ func TestMoveToAnotherDatabase(t *testing.T) {
 	r := newRig(t, redistest.Start(t).URL(), sqltest.NewSQLite(t), sale.Spec{})
 	r.sell(10)
 	r.audit()
+	empty := r.to.withDSN(sqltest.NewSQLite(t)).passive().start(t, nil)
+	wantError(t, empty.Move(r.ctx, sale.MoveOptions{}), sale.ErrWrongLedger)
 	old, moved := r.to, r.to.withDSN(cloneOf(t, r.to.DSN))
 	mover := moved.passive().start(t, nil)
 	r.awaitBeats(1)
