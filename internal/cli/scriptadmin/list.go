@@ -50,7 +50,7 @@ func List(ctx context.Context, client *stockade.Client) (Listing, error) {
 		listing.Primaries = append(listing.Primaries, cache)
 		for i, s := range scripts {
 			if !cache.has[s.SHA] || !cache.has[s.GuardedSHA] {
-				scripts[i].MissingOn = append(s.MissingOn, cache.Primary)
+				scripts[i].MissingOn = append(scripts[i].MissingOn, cache.Primary)
 			}
 		}
 	}

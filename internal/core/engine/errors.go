@@ -21,7 +21,7 @@ var (
 )
 
 // ErrWritesRefused is a probe's finding that a server answers reads only, for another cause than memory.
-var ErrWritesRefused = errors.New("Redis refuses writes") //nolint:staticcheck // Redis is a name.
+var ErrWritesRefused = errors.New("Redis refuses writes")
 
 type codedError struct {
 	kind error
