@@ -103,8 +103,19 @@ func (s *Sales) with(ctx context.Context, name string, work func(*shard.Sale) er
 	return s.pool.With(ctx, name, work)
 }
 
-// List returns the names of all sales, sorted.
+// List returns the names of all sales, sorted. With an error, it returns those that this process has come across.
 func (s *Sales) List(ctx context.Context) ([]string, error) {
+	names, err := s.stored(ctx)
+	if err != nil {
+		for _, known := range s.pool.Known() {
+			names = append(names, known.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func (s *Sales) stored(ctx context.Context) ([]string, error) {
 	registered, err := s.pool.Registered(ctx)
 	if err != nil {
 		return nil, err
@@ -127,8 +138,7 @@ func (s *Sales) List(ctx context.Context) ([]string, error) {
 	for _, sale := range recorded {
 		names = append(names, sale.Name)
 	}
-	slices.Sort(names)
-	return slices.Compact(names), err
+	return names, err
 }
 
 func needLedger(v *shard.Sale, purpose string) error {

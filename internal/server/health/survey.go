@@ -97,13 +97,15 @@ func (s Stores) readTimeout() time.Duration {
 }
 
 func list(ctx context.Context, sales *sale.Sales, stores Stores) ([]string, error) {
-	for _, store := range []Status{stores.everyPrimary, stores.ledger()} {
-		if store.Cause == RedisDown || store.Cause == LedgerDown {
-			return nil, store.err()
-		}
-	}
 	ctx, cancel := context.WithTimeout(ctx, stores.readTimeout())
 	defer cancel()
+	for _, store := range []Status{stores.everyPrimary, stores.ledger()} {
+		if store.Cause == RedisDown || store.Cause == LedgerDown {
+			cancel() // Only the names that the process knows can be had.
+			names, _ := sales.List(ctx)
+			return names, store.err()
+		}
+	}
 	return sales.List(ctx)
 }
 
@@ -125,8 +127,8 @@ type Monitor struct {
 	isBrief bool
 }
 
-// NewMonitor returns a Monitor of sales. The keys of used name sales that the process has
-// served, which are shown even while none can be listed. It removes those that prove deleted.
+// NewMonitor returns a Monitor of sales. The keys of used name sales that the process keeps
+// counts for. It removes those that prove deleted.
 func NewMonitor(sales *sale.Sales, used *sync.Map) *Monitor {
 	return &Monitor{sales: sales, used: used}
 }
@@ -140,41 +142,38 @@ var errNotReadYet = errors.New("they are still being read")
 // Survey returns how everything stands. With so many sales that reading them takes seconds, their
 // figures are that much older. What it points to is shared, and must not be changed.
 func (m *Monitor) Survey() Survey {
-	found, _ := m.sales.Stores(context.Background()) // which bounds its own time
-	stores := JudgeStores(found)
-	read := func(last Survey) (Survey, time.Duration) {
+	for began, forgot := time.Now(), false; ; {
+		found, _ := m.sales.Stores(context.Background()) // which bounds its own time
+		stores := JudgeStores(found)
+		survey, isRecent := m.awaitPass(stores)
+		patience := passPatience
+		if survey.At.IsZero() {
+			survey.Err, patience = errNotReadYet, firstPassPatience
+		} else if stores.everyPrimary.Cause == RedisDown {
+			patience = 0 // There is nothing to wait for.
+		} else if isWatched := time.Since(survey.At) <= mostPassLife+passPatience; m.isBrief && isWatched {
+			patience = briefPatience
+		}
+		if isRecent && !survey.Stores.sameCauses(stores) && !forgot {
+			m.Forget()
+			isRecent, forgot = false, true
+		}
+		if isRecent || time.Since(began) >= patience {
+			return survey.judged(stores)
+		}
+	}
+}
+
+// awaitPass waits only for a moment, as a slow pass may mean that a store has just failed.
+func (m *Monitor) awaitPass(stores Stores) (_ Survey, isRecent bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	survey, err := m.passes.Get(ctx, func(last Survey) (Survey, time.Duration) {
 		began := time.Now()
 		next := m.pass(context.Background(), stores, last)
 		return next, min(max(4*time.Since(began), leastPassLife), mostPassLife)
-	}
-	within := func(patience time.Duration) Survey {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
-		survey, _ := m.passes.Get(ctx, read)
-		return survey
-	}
-
-	patience := passPatience
-	if m.isBrief {
-		patience = briefPatience
-	}
-	if stores.everyPrimary.Cause == RedisDown {
-		patience = 0 // There is nothing to wait for.
-	}
-	survey := within(patience)
-	switch {
-	case survey.At.IsZero():
-		survey = within(firstPassPatience - patience)
-	case patience == briefPatience && time.Since(survey.At) > mostPassLife+passPatience: // Nobody has watched for a while.
-		survey = within(passPatience)
-	case patience > 0 && !survey.Stores.sameCauses(stores):
-		m.Forget()
-		survey = within(passPatience)
-	}
-	if survey.At.IsZero() {
-		survey.Err = errNotReadYet
-	}
-	return survey.judged(stores)
+	})
+	return survey, err == nil
 }
 
 func (s Stores) sameCauses(other Stores) bool {
