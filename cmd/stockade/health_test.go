@@ -207,7 +207,7 @@ func TestHealthWhenTheDatabaseIsReadOnlyUntilTheBacklogIsFull(t *testing.T) {
 	database.RestartReadOnly()
 	w.serverShows(health.Down, health.Degraded, health.LedgerDown, health.PhaseOpen)
 	w.awaitText("/metrics", `stockade_sale_health{cause="ledger_down",sale="committed",state="down"} 1`, "stockade_ledger_up 0", "stockade_redis_up 1")
-	w.awaitText("/v1/doctor", "read-only")
+	w.awaitText("/v1/doctor", "read only")
 
 	w.check(w.order("first"))
 	for i := 0; w.order(fmt.Sprint(i)) == nil; i++ {
