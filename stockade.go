@@ -42,6 +42,14 @@ type Config struct {
 	// Logger receives outages, rebuilds and other rare events. The default is slog.Default().
 	Logger *slog.Logger
 
+	// OnOperation, for tracing, runs when a method of a feature is called, and the function
+	// that it returns when the method does, after all its retries and waits. The method works
+	// with the returned context. op is a name such as "sale.confirm". subject is the sale, the
+	// script, the counter or a limiter's first rule, and never a buyer, a key or a lock's name.
+	// err is the method's, or limit.ErrLimited for a take that is not allowed. Within a sale's
+	// method, its wait for SQL is the operation "ledger.wait". Package stockadeotel sets this.
+	OnOperation func(ctx context.Context, op, subject string) (_ context.Context, done func(err error))
+
 	// OnCall, for tracing, runs when a request to Redis is queued, and the
 	// function that it returns when the request ends. op is a name such as
 	// "sale.order". A refusal is an answer, so err is nil for it.

@@ -28,6 +28,7 @@ type CounterConfig struct {
 // concurrent use, needs no closing, and is cheap enough to make for a single call.
 type Counter struct {
 	service *service
+	name    string
 	keyPart string
 	terms   string // of an add, as count.lua reads them
 }
@@ -67,13 +68,13 @@ func NewCounter(client *stockade.Client, config CounterConfig) (*Counter, error)
 		return nil, err
 	}
 	terms := fmt.Sprint(low, high, config.TTL.Microseconds(), idLife.Microseconds())
-	return &Counter{service: s, keyPart: colonEscaper.Replace(config.Name) + ":", terms: terms}, nil
+	return &Counter{service: s, name: config.Name, keyPart: colonEscaper.Replace(config.Name) + ":", terms: terms}, nil
 }
 
 // Add adds delta, which may be negative. If that would pass a bound it returns
 // ErrOutOfBounds, with the unchanged value.
 func (c *Counter) Add(ctx context.Context, key string, delta int64) (Count, error) {
-	return c.run(ctx, key, engine.Once, counterChange{operation: c.terms, delta: delta})
+	return c.run(ctx, "counter.add", key, engine.Once, counterChange{operation: c.terms, delta: delta})
 }
 
 // AddOnce is an Add that is safe to repeat: the same id adds nothing more. Ids
@@ -82,20 +83,22 @@ func (c *Counter) AddOnce(ctx context.Context, key, id string, delta int64) (Cou
 	if err := engine.CheckName("the id", id, maxNameBytes); err != nil {
 		return Count{}, err
 	}
-	return c.run(ctx, key, engine.Idempotent, counterChange{operation: c.terms, delta: delta, id: id})
+	return c.run(ctx, "counter.add", key, engine.Idempotent, counterChange{operation: c.terms, delta: delta, id: id})
 }
 
 // Get returns the value.
 func (c *Counter) Get(ctx context.Context, key string) (Count, error) {
-	return c.run(ctx, key, engine.ReadOnly, counterChange{operation: "get"})
+	return c.run(ctx, "counter.get", key, engine.ReadOnly, counterChange{operation: "get"})
 }
 
 // Reset deletes the value and its ids, and returns what it was.
 func (c *Counter) Reset(ctx context.Context, key string) (Count, error) {
-	return c.run(ctx, key, engine.Once, counterChange{operation: "reset"})
+	return c.run(ctx, "counter.reset", key, engine.Once, counterChange{operation: "reset"})
 }
 
-func (c *Counter) run(ctx context.Context, key string, effect engine.Effect, change counterChange) (Count, error) {
+func (c *Counter) run(ctx context.Context, name, key string, effect engine.Effect, change counterChange) (_ Count, err error) {
+	ctx, op := c.service.engine.Begin(ctx, name, c.name)
+	defer op.End(&err)
 	if err := engine.CheckName("the key", key, MaxKeyBytes); err != nil {
 		return Count{}, err
 	}

@@ -135,6 +135,28 @@ func (l *Limiter) Peek(ctx context.Context, key string, cost int64, options ...O
 }
 
 func (l *Limiter) decide(ctx context.Context, op operation, key string, cost int64, options []Option) (Decision, error) {
+	ctx, observed := l.service.engine.Begin(ctx, op.name(), l.rules[0].Name)
+	decision, err := l.ask(ctx, op, key, cost, options)
+	outcome := err
+	if err == nil && !decision.Allowed {
+		outcome = ErrLimited
+	}
+	observed.End(&outcome)
+	return decision, err
+}
+
+func (op operation) name() string {
+	switch op {
+	case opPeek:
+		return "limit.peek"
+	case opCharge:
+		return "limit.charge"
+	default:
+		return "limit.take"
+	}
+}
+
+func (l *Limiter) ask(ctx context.Context, op operation, key string, cost int64, options []Option) (Decision, error) {
 	if cost < 1 {
 		return Decision{}, engine.Invalidf("the cost is %d; it must be at least 1", cost)
 	}
@@ -167,7 +189,9 @@ func (l *Limiter) Charge(ctx context.Context, key string, units int64, options .
 // Wait takes cost as soon as it fits. If it never can, or not before the
 // context's deadline, Wait returns the refusal and ErrLimited at once. Waiters
 // are not served in order, and finding no room begins a rule's Ban as in Take.
-func (l *Limiter) Wait(ctx context.Context, key string, cost int64, options ...Option) (Decision, error) {
+func (l *Limiter) Wait(ctx context.Context, key string, cost int64, options ...Option) (_ Decision, err error) {
+	ctx, op := l.service.engine.Begin(ctx, "limit.wait", l.rules[0].Name)
+	defer op.End(&err)
 	for refusals := 0; ; refusals++ {
 		decision, err := l.Take(ctx, key, cost, options...)
 		if err != nil || decision.Allowed {
@@ -196,7 +220,9 @@ func (l *Limiter) Wait(ctx context.Context, key string, cost int64, options ...O
 
 // Reset forgets what a key has taken, and lifts its bans. A rule with a Key of its own
 // counts for everyone, so it is reset only if that is the key given here or by RuleKey.
-func (l *Limiter) Reset(ctx context.Context, key string, options ...Option) error {
+func (l *Limiter) Reset(ctx context.Context, key string, options ...Option) (err error) {
+	ctx, op := l.service.engine.Begin(ctx, "limit.reset", l.rules[0].Name)
+	defer op.End(&err)
 	rules := slices.DeleteFunc(slices.Clone(l.rules), func(r rule) bool {
 		return r.Key != "" && r.Key != key && !slices.ContainsFunc(options, func(o Option) bool { return o.rule == r.Name })
 	})
@@ -216,7 +242,9 @@ const All int64 = math.MaxInt64
 // Refund gives back units of the take that had this id and these keys. Any
 // process may call it. A take is refunded once, and only as far as it still
 // counts: an unknown id, or a window that has ended, gives back nothing.
-func (l *Limiter) Refund(ctx context.Context, key, id string, units int64, options ...Option) (Refunded, error) {
+func (l *Limiter) Refund(ctx context.Context, key, id string, units int64, options ...Option) (_ Refunded, err error) {
+	ctx, op := l.service.engine.Begin(ctx, "limit.refund", l.rules[0].Name)
+	defer op.End(&err)
 	if units < 0 {
 		return Refunded{}, engine.Invalidf("a refund of %d units is negative", units)
 	}

@@ -44,31 +44,33 @@ func (l *Locker) Do(ctx context.Context, name string, work func(ctx context.Cont
 	return work(held.contextFrom(ctx), held.Fence())
 }
 
-func (l *Locker) acquire(ctx context.Context, name string, wait time.Duration, options []Option) (*Lock, error) {
+func (l *Locker) acquire(ctx context.Context, name string, wait time.Duration, options []Option) (_ *Lock, err error) {
+	// The Lock keeps the values of ctx itself, as the work that it guards is no part of this operation.
+	waiting, op := l.engine.Begin(ctx, "lock.acquire", "")
+	defer op.End(&err)
 	t, err := l.newTerms(name, wait, options)
 	if err != nil {
 		return nil, err
 	}
 	outer, _ := ctx.Value(heldKey{}).(*Lock)
-	return l.acquireAll(ctx, t, outer)
+	return l.acquireAll(waiting, t, &Lock{values: ctx, outer: outer})
 }
 
 // acquireAll takes the names in order. Those that it has are renewed while it
-// waits for the next.
-func (l *Locker) acquireAll(ctx context.Context, t *terms, outer *Lock) (*Lock, error) {
+// waits for the next. held is new, and is returned with its holds.
+func (l *Locker) acquireAll(ctx context.Context, t *terms, held *Lock) (*Lock, error) {
 	if err := l.acquiring.Enter(); err != nil {
 		return nil, err
 	}
 	defer l.acquiring.Leave()
 
-	held := &Lock{values: ctx, outer: outer}
 	held.holds = held.oneHold[:0]
 	giveUpAt := noWait
 	if t.wait > 0 {
 		giveUpAt = now() + t.wait
 	}
 	var err error
-	if len(t.names) >= manyNames && outer == nil {
+	if len(t.names) >= manyNames && held.outer == nil {
 		err = l.tryTogether(ctx, t, held)
 	}
 	for err == nil && len(held.holds) < len(t.names) {

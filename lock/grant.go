@@ -23,14 +23,16 @@ type Grant struct {
 // Grant waits for a lock as Acquire does, but leaves it to the caller to renew
 // it within its lease and to release it. It re-enters by HoldID, not through ctx. After
 // ErrOutcomeUnknown, repeat the call with the same Owner.
-func (l *Locker) Grant(ctx context.Context, name string, options ...Option) (Grant, error) {
+func (l *Locker) Grant(ctx context.Context, name string, options ...Option) (_ Grant, err error) {
+	ctx, op := l.engine.Begin(ctx, "lock.grant", "")
+	defer op.End(&err)
 	t, err := l.newTerms(name, forever, options)
 	if err != nil {
 		return Grant{}, err
 	}
 	t.confirmsPush = true
 	started := now()
-	held, err := l.acquireAll(ctx, t, nil)
+	held, err := l.acquireAll(ctx, t, &Lock{values: ctx})
 	if err != nil {
 		return Grant{}, err
 	}
@@ -48,12 +50,14 @@ func (l *Locker) Grant(ctx context.Context, name string, options ...Option) (Gra
 
 // Renew restarts the lease of owner on each name; zero repeats the last lease.
 // It returns ErrNotHeld if any has run out, and still renews the others.
-func (l *Locker) Renew(ctx context.Context, owner string, lease time.Duration, names ...string) (Grant, error) {
+func (l *Locker) Renew(ctx context.Context, owner string, lease time.Duration, names ...string) (_ Grant, err error) {
+	ctx, op := l.engine.Begin(ctx, "lock.renew", "")
+	defer op.End(&err)
 	if err := cmp.Or(checkNames(names), checkOwner(owner), checkLease("the lease", cmp.Or(lease, MinLease))); err != nil {
 		return Grant{}, err
 	}
 	fences := make([]int64, len(names))
-	err := each(names, func(i int, name string) error {
+	err = each(names, func(i int, name string) error {
 		a, err := l.renew(ctx, name, owner, lease)
 		fences[i] = a.fence
 		return named(name, err)
@@ -76,7 +80,9 @@ func (l *Locker) Release(ctx context.Context, owner string, names ...string) err
 
 // ReleaseHold is Release for a hold that was acquired with HoldID. The owner
 // keeps the lock, in the weakest mode that serves them, while it has other holds.
-func (l *Locker) ReleaseHold(ctx context.Context, owner, holdID string, names ...string) error {
+func (l *Locker) ReleaseHold(ctx context.Context, owner, holdID string, names ...string) (err error) {
+	ctx, op := l.engine.Begin(ctx, "lock.release", "")
+	defer op.End(&err)
 	if err := cmp.Or(checkNames(names), checkOwner(owner), checkHoldID(holdID)); err != nil {
 		return err
 	}
@@ -90,7 +96,9 @@ func (l *Locker) ReleaseHold(ctx context.Context, owner, holdID string, names ..
 // repeated call from hitting the next holder: that returns ErrNotHeld.
 //
 // A holder that is alive works on, beside the next one, until its next renewal.
-func (l *Locker) Break(ctx context.Context, name, owner string) error {
+func (l *Locker) Break(ctx context.Context, name, owner string) (err error) {
+	ctx, op := l.engine.Begin(ctx, "lock.break", "")
+	defer op.End(&err)
 	if err := cmp.Or(checkNames([]string{name}), checkOwner(owner)); err != nil {
 		return err
 	}

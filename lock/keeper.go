@@ -165,6 +165,14 @@ func (k *keeper) renewUntilDone() {
 	k.renewers--
 }
 
+func (k *keeper) renewAll() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, h := range slices.Clone(k.schedule) {
+		k.renew(h)
+	}
+}
+
 // renew holds k.mu, except while it waits for Redis.
 func (k *keeper) renew(h *hold) {
 	k.mu.Unlock()

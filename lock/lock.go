@@ -90,11 +90,13 @@ func (k *Lock) end(cause error) {
 // re-entered and is still in use; then only the modes still in use stay held. It returns ErrLost if the lock did not last
 // until now, and ErrNotHeld if it was released before. If ctx has ended, the
 // release goes on in the background.
-func (k *Lock) Release(ctx context.Context) error {
+func (k *Lock) Release(ctx context.Context) (err error) {
 	holds, err := k.leave()
 	if len(holds) == 0 {
 		return err
 	}
+	ctx, op := holds[0].locker.engine.Begin(ctx, "lock.release", "")
+	defer op.End(&err)
 	if err == nil && ctx.Err() == nil {
 		if err = releaseHolds(ctx, holds, false); err == nil || ctx.Err() == nil {
 			return err

@@ -82,6 +82,7 @@ func New(client *stockade.Client, config Config) (*Locker, error) {
 	l.wakes.init(l)
 	go l.sweepUntilClosed()
 	e.OnClose(l.close)
+	e.OnClockJump(l.catchUp)
 	return l, nil
 }
 
@@ -94,6 +95,12 @@ func (l *Locker) close(ctx context.Context) error {
 		}
 	}
 	return errors.Join(err, l.chores.Close(ctx))
+}
+
+// catchUp has holders and waiters ask Redis now, where their timers would take seconds.
+func (l *Locker) catchUp(context.Context) {
+	l.keeper.renewAll()
+	l.wakes.nudgeAll()
 }
 
 // newTicket returns a name that no other call anywhere has.

@@ -23,6 +23,8 @@ import (
 // out a listed item that has either, and for another Durability or Shards. A change to more than
 // 250 items is made in parts; if one fails, the error is stockade.ErrOutcomeUnknown, and applying again finishes it.
 func (s *Sales) Apply(ctx context.Context, spec Spec) (applied Sale, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.apply", spec.Name)
+	defer op.End(&err)
 	if spec, err = s.checkSpec(spec); err != nil {
 		return Sale{}, err
 	}
@@ -118,11 +120,15 @@ func (s *Sales) create(ctx context.Context, spec Spec, wanted catalog.Spec) erro
 }
 
 // Pause refuses new orders with ErrPaused until Resume. Confirms, cancels and refunds go on.
-func (s *Sales) Pause(ctx context.Context, sale string) error {
+func (s *Sales) Pause(ctx context.Context, sale string) (err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.pause", sale)
+	defer op.End(&err)
 	return s.with(ctx, sale, func(v *shard.Sale) error { return catalog.SetPaused(ctx, v, true) })
 }
 
 // Resume undoes Pause.
-func (s *Sales) Resume(ctx context.Context, sale string) error {
+func (s *Sales) Resume(ctx context.Context, sale string) (err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.resume", sale)
+	defer op.End(&err)
 	return s.with(ctx, sale, func(v *shard.Sale) error { return catalog.SetPaused(ctx, v, false) })
 }

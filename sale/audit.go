@@ -31,6 +31,8 @@ type Audit struct {
 // those. With a ledger it compares Redis with SQL: each order, item, balance, rule and receipt, and that
 // Redis would recognise the id of each that has retired. It works during a sale, in small steps.
 func (s *Sales) Audit(ctx context.Context, sale string, options AuditOptions) (result Audit, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.audit", sale)
+	defer op.End(&err)
 	err = s.with(ctx, sale, func(v *shard.Sale) error {
 		if v.HasLedger() {
 			// The counts must not be those of a copy that the ledger has replaced.

@@ -11,6 +11,8 @@ import (
 
 // Grant adds to one of a buyer's balances, or withdraws from it.
 func (s *Sales) Grant(ctx context.Context, sale string, grant Grant) (granted Granted, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.grant", sale)
+	defer op.End(&err)
 	err = cmp.Or(checkOrderKey(grant.Buyer, grant.ID), checkBalanceName(grant.Balance), checkDelta("the amount", grant.Amount, maxAmount))
 	if err != nil {
 		return granted, err
@@ -28,6 +30,8 @@ func (s *Sales) Grant(ctx context.Context, sale string, grant Grant) (granted Gr
 
 // Balances returns a buyer's balances, sorted by name. One that is not listed is zero.
 func (s *Sales) Balances(ctx context.Context, sale, buyer string) (balances []Amount, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.balances", sale)
+	defer op.End(&err)
 	if err := checkName("the buyer", buyer); err != nil {
 		return nil, err
 	}

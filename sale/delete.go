@@ -26,9 +26,11 @@ type DeleteOptions struct {
 // Delete removes a sale from Redis and frees its name. The ledger keeps its rows, and a feed's cursor can
 // still be read to the end. It returns ErrHoldsOpen while any order is held, and ErrUncopied if the
 // ledger, or one of its hooks, cannot be brought up to date first.
-func (s *Sales) Delete(ctx context.Context, sale string, options DeleteOptions) error {
+func (s *Sales) Delete(ctx context.Context, sale string, options DeleteOptions) (err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.delete", sale)
+	defer op.End(&err)
 	found := false
-	err := s.with(ctx, sale, func(v *shard.Sale) (err error) {
+	err = s.with(ctx, sale, func(v *shard.Sale) (err error) {
 		found = true
 		if v.Participate(); v.HasLedger() {
 			err = s.deleteRecorded(ctx, v, options.Force)

@@ -25,7 +25,9 @@ func (s *Sales) Events(ctx context.Context, sale string, page Page) (EventPage, 
 }
 
 // FindEvents is Events for only some kinds, or with a wait for the next event.
-func (s *Sales) FindEvents(ctx context.Context, sale string, query EventQuery) (EventPage, error) {
+func (s *Sales) FindEvents(ctx context.Context, sale string, query EventQuery) (_ EventPage, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.events", sale)
+	defer op.End(&err)
 	saleOf := func(text string) (int64, bool) {
 		cursor, err := parseFeedCursor(text)
 		return cursor.sale, err == nil
@@ -155,6 +157,8 @@ func (s *Sales) collectShard(ctx context.Context, page *eventCollector, sale jou
 
 // History returns an order's events, oldest first, as far as they have not been pruned. It needs a ledger.
 func (s *Sales) History(ctx context.Context, sale, buyer, id string) (events []Event, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.history", sale)
+	defer op.End(&err)
 	if err := checkOrderKey(buyer, id); err != nil {
 		return nil, err
 	}

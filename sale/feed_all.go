@@ -22,7 +22,9 @@ const (
 // AllEvents is FindEvents for one feed over all sales that have a ledger, deleted ones too, but not those of
 // `stockade rehearse`. It promises no order between sales. Its cursor is short, however many there are. The feed's
 // order is settled as it is read, so this writes to the ledger, even in a Passive process.
-func (s *Sales) AllEvents(ctx context.Context, query EventQuery) (EventPage, error) {
+func (s *Sales) AllEvents(ctx context.Context, query EventQuery) (_ EventPage, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.all_events", "")
+	defer op.End(&err)
 	if s.store == nil {
 		return EventPage{}, engine.Invalidf("events need a ledger")
 	}

@@ -16,6 +16,8 @@ import (
 // Its Items are the spec's, in the spec's order, and then the other listed ones by SKU, unless
 // the sale has more than MaxListed. Summary, Item and Items suit a large sale better.
 func (s *Sales) Get(ctx context.Context, name string) (sale Sale, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.get", name)
+	defer op.End(&err)
 	err = s.with(ctx, name, func(v *shard.Sale) error {
 		sale, err = get(ctx, v)
 		return err
@@ -25,6 +27,8 @@ func (s *Sales) Get(ctx context.Context, name string) (sale Sale, err error) {
 
 // Summary is Get without the Items and the Limits. It costs the same whatever the size of the sale.
 func (s *Sales) Summary(ctx context.Context, name string) (sale Sale, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.summary", name)
+	defer op.End(&err)
 	err = s.with(ctx, name, func(v *shard.Sale) error {
 		sale, _, err = summary(ctx, v, false)
 		return err
@@ -35,6 +39,8 @@ func (s *Sales) Summary(ctx context.Context, name string) (sale Sale, err error)
 // Spec returns a spec that describes the sale as it is now, so that applying it changes nothing.
 // It has the items of the last spec that are still listed, and none that only SetItems has listed.
 func (s *Sales) Spec(ctx context.Context, name string) (spec Spec, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.spec", name)
+	defer op.End(&err)
 	err = s.with(ctx, name, func(v *shard.Sale) error {
 		sale, _, err := withDeclaredItems(ctx, v)
 		spec = sale.spec()

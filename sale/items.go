@@ -17,6 +17,8 @@ import (
 
 // Item returns one item, even if it is delisted, or ErrUnknownItem. It is as fresh as Get's.
 func (s *Sales) Item(ctx context.Context, sale, sku string) (item Item, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.item", sale)
+	defer op.End(&err)
 	if err := checkName("sku", sku); err != nil {
 		return item, err
 	}
@@ -52,6 +54,8 @@ type ItemPage struct {
 
 // Items reads some of a sale's items. Pages come in the order of the SKUs' bytes.
 func (s *Sales) Items(ctx context.Context, sale string, query ItemQuery) (page ItemPage, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.items", sale)
+	defer op.End(&err)
 	limit, err := query.check()
 	if err != nil {
 		return page, err
@@ -127,7 +131,9 @@ func startOfPage(ctx context.Context, v *shard.Sale, cursor string) (after strin
 //
 // It is safe to repeat. Up to 250 items change at once. More are checked first and then changed
 // in parts; if one of those fails, the error is stockade.ErrOutcomeUnknown.
-func (s *Sales) SetItems(ctx context.Context, sale string, items []ItemSpec) error {
+func (s *Sales) SetItems(ctx context.Context, sale string, items []ItemSpec) (err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.set_items", sale)
+	defer op.End(&err)
 	if err := cmp.Or(checkItems(items), checkRange("the number of items", int64(len(items)), 1, MaxListed)); err != nil {
 		return err
 	}
@@ -136,7 +142,9 @@ func (s *Sales) SetItems(ctx context.Context, sale string, items []ItemSpec) err
 
 // Delist takes up to MaxListed items off sale. New orders for them, or for items that use them, are
 // ErrUnknownItem; their old orders go on, and they keep their stock. It works in parts, as SetItems does.
-func (s *Sales) Delist(ctx context.Context, sale string, skus []string) error {
+func (s *Sales) Delist(ctx context.Context, sale string, skus []string) (err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.delist", sale)
+	defer op.End(&err)
 	if err := cmp.Or(checkRange("the number of SKUs", int64(len(skus)), 1, MaxListed), checkSKUs(skus)); err != nil {
 		return err
 	}

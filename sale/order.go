@@ -19,6 +19,8 @@ import (
 // Repeating an accepted request returns the order's current state, which may
 // be Expired, Cancelled or amended. Another request under the same ID is ErrIDConflict.
 func (s *Sales) Order(ctx context.Context, sale string, req Request) (order Order, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.order", sale)
+	defer op.End(&err)
 	err = s.order(ctx, sale, &req, &order)
 	if s.onOrder != nil {
 		s.reportOrder(sale, order.Replayed, err)

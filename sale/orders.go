@@ -15,6 +15,8 @@ import (
 
 // Lookup returns an order's current state, or ErrUnknownOrder.
 func (s *Sales) Lookup(ctx context.Context, sale, buyer, id string) (order Order, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.lookup", sale)
+	defer op.End(&err)
 	if err := checkOrderKey(buyer, id); err != nil {
 		return Order{}, err
 	}
@@ -58,6 +60,8 @@ func (s *Sales) Orders(ctx context.Context, sale string, page Page) (OrderPage, 
 // FindOrders is Orders for those of one buyer, or in one state, or both. It reads no
 // others, except that a RedisOnly sale has no index of states, and scans for one as ScanOrders does.
 func (s *Sales) FindOrders(ctx context.Context, sale string, query OrderQuery) (result OrderPage, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.orders", sale)
+	defer op.End(&err)
 	limit, err := query.limit()
 	if query.Buyer != "" {
 		err = cmp.Or(err, checkName("the buyer", query.Buyer))
@@ -86,6 +90,8 @@ func (s *Sales) FindOrders(ctx context.Context, sale string, query OrderQuery) (
 // They come in no particular order, and a page may pass its limit by a few. An order that is there throughout
 // comes once. If Redis restarts or fails over meanwhile, the next page is stockade.ErrInvalid: start again.
 func (s *Sales) ScanOrders(ctx context.Context, sale string, page Page) (result OrderPage, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.scan_orders", sale)
+	defer op.End(&err)
 	limit, err := page.limit()
 	if err != nil {
 		return result, err

@@ -27,6 +27,8 @@ type Change struct {
 
 // Plan returns what Apply would change, or the error with which it would refuse. It changes nothing.
 func (s *Sales) Plan(ctx context.Context, spec Spec) (changes []Change, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.plan", spec.Name)
+	defer op.End(&err)
 	if spec, err = s.checkSpec(spec); err != nil {
 		return nil, err
 	}

@@ -36,6 +36,8 @@ type Rebuilt struct {
 // itself when Redis loses data; call this after an Audit finds Redis damaged, or
 // to end a halt. Calls on the sale wait meanwhile.
 func (s *Sales) Rebuild(ctx context.Context, sale string, options RebuildOptions) (result Rebuilt, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.rebuild", sale)
+	defer op.End(&err)
 	err = s.with(ctx, sale, func(v *shard.Sale) error {
 		if err := needLedger(v, "rebuild from"); err != nil {
 			return err

@@ -36,7 +36,9 @@ func (s *Sales) Confirm(ctx context.Context, sale, buyer, id string) (Order, err
 
 // ConfirmPayment is Confirm, and records the payment's id if there is one. The same payment again
 // is a replay. Another for an order that has had one is ErrAlreadyPaid: return it.
-func (s *Sales) ConfirmPayment(ctx context.Context, sale string, payment Payment) (Order, error) {
+func (s *Sales) ConfirmPayment(ctx context.Context, sale string, payment Payment) (_ Order, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.confirm", sale)
+	defer op.End(&err)
 	if payment.PaymentID != "" {
 		if err := checkName("the payment's id", payment.PaymentID); err != nil {
 			return Order{}, err
@@ -50,20 +52,26 @@ func (s *Sales) ConfirmPayment(ctx context.Context, sale string, payment Payment
 }
 
 // MarkRepaid records that the payment of a RefundDue order has been returned. Any other state but Repaid is ErrWrongState.
-func (s *Sales) MarkRepaid(ctx context.Context, sale, buyer, id string) (Order, error) {
+func (s *Sales) MarkRepaid(ctx context.Context, sale, buyer, id string) (_ Order, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.mark_repaid", sale)
+	defer op.End(&err)
 	return s.changeOrder(ctx, sale, shard.Request{Action: shard.MarkRepaid, Buyer: buyer, ID: id}, changeWeight)
 }
 
 // Cancel ends a held or expired order. A sold one is ErrWrongState: refund it.
 // Cancelling an order that does not exist blocks its ID, so Cancel settles an
 // order whose outcome is unknown.
-func (s *Sales) Cancel(ctx context.Context, sale, buyer, id string) (Order, error) {
+func (s *Sales) Cancel(ctx context.Context, sale, buyer, id string) (_ Order, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.cancel", sale)
+	defer op.End(&err)
 	return s.changeOrder(ctx, sale, shard.Request{Action: shard.Cancel, Buyer: buyer, ID: id}, changeWeight)
 }
 
 // Extend lengthens the hold of a held order, up to the sale's MaxHold. The hold is the whole of it, from
 // the order's creation, so the call is safe to repeat. One that is no longer than the order has is a replay.
-func (s *Sales) Extend(ctx context.Context, sale, buyer, id string, hold time.Duration) (Order, error) {
+func (s *Sales) Extend(ctx context.Context, sale, buyer, id string, hold time.Duration) (_ Order, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.extend", sale)
+	defer op.End(&err)
 	if hold == 0 {
 		return Order{}, engine.Invalidf("hold is missing")
 	} else if err := checkHold("hold", hold); err != nil {
@@ -75,7 +83,9 @@ func (s *Sales) Extend(ctx context.Context, sale, buyer, id string, hold time.Du
 // Amend replaces all of a held order's lines and amounts at once, and keeps its deadline. If the new ones do
 // not fit, the old hold stands. What it already has need not be on sale any more. The request that placed
 // the order stays a valid replay. An order that is at another revision is ErrStaleRevision.
-func (s *Sales) Amend(ctx context.Context, sale string, amendment Amendment) (Order, error) {
+func (s *Sales) Amend(ctx context.Context, sale string, amendment Amendment) (_ Order, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.amend", sale)
+	defer op.End(&err)
 	t, err := newTerms(amendment.Lines, amendment.Debits, amendment.Credits)
 	if err = cmp.Or(err, checkRange("the revision", amendment.Revision, 1, 1<<24-1)); err != nil {
 		return Order{}, err
@@ -88,7 +98,9 @@ func (s *Sales) Amend(ctx context.Context, sale string, amendment Amendment) (Or
 
 // Refund undoes a sold order, or part of it. Without Restock the units stay
 // sold and still count towards limits.
-func (s *Sales) Refund(ctx context.Context, sale string, refund Refund) (Order, error) {
+func (s *Sales) Refund(ctx context.Context, sale string, refund Refund) (_ Order, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.refund", sale)
+	defer op.End(&err)
 	t, err := newTerms(refund.Lines, refund.Debits, refund.Credits)
 	switch err = cmp.Or(checkOrderKey(refund.Buyer, refund.ID), checkName("the refund's id", refund.RefundID), err); {
 	case err != nil:

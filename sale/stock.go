@@ -30,6 +30,8 @@ type Restocked struct {
 
 // Restock adds to an item's stock. Taking off more than is available is ErrSoldOut.
 func (s *Sales) Restock(ctx context.Context, sale string, restock Restock) (result Restocked, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.restock", sale)
+	defer op.End(&err)
 	err = cmp.Or(checkName("the id", restock.ID), checkName("sku", restock.SKU), checkDelta("the quantity", restock.Quantity, maxStock))
 	if err != nil {
 		return result, err
@@ -77,6 +79,8 @@ func (s *Sales) Count(ctx context.Context, sale string, count Count) (result Cou
 // CountAll is Count for up to MaxListed items under one id, with each one's units on hand as
 // its Quantity. It reports whether that was a replay. Like SetItems, it works in parts.
 func (s *Sales) CountAll(ctx context.Context, sale, id string, onHand []Line) (replayed bool, err error) {
+	ctx, op := s.pool.Engine.Begin(ctx, "sale.count", sale)
+	defer op.End(&err)
 	if err := cmp.Or(checkName("the id", id), checkRange("the number of counts", int64(len(onHand)), 1, MaxListed)); err != nil {
 		return false, err
 	}

@@ -36,7 +36,9 @@ type Script struct {
 // If the script fails, the error is an *Error. If it replies with a @refusal,
 // the error matches stockade.ErrRefused, stockade.Code gives its name, and the
 // reply is returned as well.
-func (s *Script) Run(ctx context.Context, keys []string, args ...any) (Reply, error) {
+func (s *Script) Run(ctx context.Context, keys []string, args ...any) (_ Reply, err error) {
+	ctx, op := s.runner.engine.Begin(ctx, "script.run", s.file)
+	defer op.End(&err)
 	start := time.Now()
 	value, err := s.send(ctx, s.lua, keys, args)
 	if err != nil {

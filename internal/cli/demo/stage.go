@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -66,8 +65,7 @@ func (s *Stage) embed() error {
 		return err
 	}
 	s.Redis = redis.NewClient(server.Options())
-	s.Config.Replicas = stockade.NoReplicas // it has no INFO replication
-	s.Config.Timeout = 5 * time.Minute      // it cannot be down, but it can be slow
+	s.Config = stockade.Config(embedded.Adapt(engine.Config(s.Config)))
 	s.onClose(func() error {
 		defer server.Close()
 		return s.Redis.Close()

@@ -49,6 +49,7 @@ func newInterpreter(srv *server.Server) *interpreter {
 		"sha1hex":      func(l *lua.LState) int { return push(l, lua.LString(sha1Hex(l.CheckString(1)))) },
 		"error_reply":  func(l *lua.LState) int { return push(l, tagged(l, "err", l.CheckString(1))) },
 		"status_reply": func(l *lua.LState) int { return push(l, tagged(l, "ok", l.CheckString(1))) },
+		"setresp":      setResp,
 		"log":          func(*lua.LState) int { return 0 },
 
 		"replicate_commands": func(l *lua.LState) int { return push(l, lua.LTrue) },
@@ -65,6 +66,14 @@ func newInterpreter(srv *server.Server) *interpreter {
 	}
 	l.SetMetatable(l.G.Global, library(map[string]lua.LGFunction{"__index": refuse, "__newindex": refuse}))
 	return in
+}
+
+// setResp allows the version that is always in use, which a rollback asks for.
+func setResp(l *lua.LState) int {
+	if l.CheckInt(1) != 2 {
+		l.RaiseError("the embedded server gives scripts only RESP2")
+	}
+	return 0
 }
 
 // clampFind has string.find start no later than the end of the text, where gopher-lua would fail.

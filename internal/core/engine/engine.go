@@ -24,13 +24,14 @@ import (
 
 // Config is documented as stockade.Config.
 type Config struct {
-	Prefix     string
-	Timeout    time.Duration
-	MaxPending int
-	Replicas   int
-	Logger     *slog.Logger
-	OnCall     func(ctx context.Context, op string) (done func(err error))
-	OnBatch    func(op string, calls int, took time.Duration, err error)
+	Prefix      string
+	Timeout     time.Duration
+	MaxPending  int
+	Replicas    int
+	Logger      *slog.Logger
+	OnOperation func(ctx context.Context, op, subject string) (_ context.Context, done func(err error))
+	OnCall      func(ctx context.Context, op string) (done func(err error))
+	OnBatch     func(op string, calls int, took time.Duration, err error)
 }
 
 // Engine is the state behind a stockade.Client.
@@ -55,8 +56,9 @@ type Engine struct {
 	life    context.Context
 	endLife context.CancelFunc
 
-	closeMu sync.Mutex
-	onClose []func(context.Context) error
+	closeMu     sync.Mutex
+	onClockJump []func(context.Context) // guarded by closeMu too
+	onClose     []func(context.Context) error
 }
 
 // New checks config and fills in its defaults. It does not contact Redis.
@@ -108,6 +110,22 @@ func (e *Engine) Slotted() bool { return e.slotted.Load() }
 // SetTestClock makes scripts see now() as the time. Call it before any batch.
 // Expiry of keys still follows the server's clock.
 func (e *Engine) SetTestClock(now func() time.Time) { e.testClock = now }
+
+// OnClockJump registers what a feature must do at once when a test has moved Redis's clock forward.
+func (e *Engine) OnClockJump(catchUp func(context.Context)) {
+	e.closeMu.Lock()
+	defer e.closeMu.Unlock()
+	e.onClockJump = append(e.onClockJump, catchUp)
+}
+
+// ClockJumped returns when the features have caught up.
+func (e *Engine) ClockJumped(ctx context.Context) {
+	e.closeMu.Lock()
+	defer e.closeMu.Unlock()
+	for _, catchUp := range e.onClockJump {
+		catchUp(ctx)
+	}
+}
 
 // OnClose registers a feature's shutdown. It runs while calls are still accepted.
 func (e *Engine) OnClose(stop func(context.Context) error) {

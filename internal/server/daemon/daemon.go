@@ -26,6 +26,8 @@ type Daemon struct {
 	listener net.Listener
 	api      *httpapi.Server
 	log      *slog.Logger
+
+	stopTracing func()
 }
 
 // Listen binds the address and starts the background work, which lasts until Close.
@@ -37,12 +39,16 @@ func Listen(settings *Settings, rdb redis.UniversalClient, config stockade.Confi
 	}
 	apiConfig := settings.api
 	apiConfig.Engine, apiConfig.Ledger = config, l
-	api, err := httpapi.New(rdb, apiConfig)
+	d := &Daemon{settings: settings, listener: listener, log: config.Logger}
+	if apiConfig.Tracing, d.stopTracing, err = settings.tracing.Start(d.log, apiConfig.Version); err == nil {
+		d.api, err = httpapi.New(rdb, apiConfig)
+	}
 	if err != nil {
+		d.stopTracing()
 		_ = listener.Close()
 		return nil, err
 	}
-	return &Daemon{settings: settings, listener: listener, api: api, log: config.Logger}, nil
+	return d, nil
 }
 
 // URL is where the server listens.
@@ -103,5 +109,6 @@ func (d *Daemon) Close() {
 	if err := d.api.Close(ctx); err != nil {
 		d.log.Warn("closing", "error", err)
 	}
+	d.stopTracing()
 	d.log.Info("stopped")
 }

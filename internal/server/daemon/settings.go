@@ -10,6 +10,7 @@ import (
 	"github.com/stockade-go/stockade/internal/core/engine"
 	"github.com/stockade-go/stockade/internal/server/httpapi"
 	"github.com/stockade-go/stockade/internal/server/serverfile"
+	"github.com/stockade-go/stockade/internal/server/tracing"
 	"github.com/stockade-go/stockade/internal/server/webhook"
 	"github.com/stockade-go/stockade/ledger"
 )
@@ -30,6 +31,7 @@ type Settings struct {
 	options     Options
 	api         httpapi.Config
 	address     *net.TCPAddr
+	tracing     tracing.Settings
 	scriptCount int
 	webhooks    []webhook.Webhook
 	sender      *webhook.Sender
@@ -55,6 +57,9 @@ func Load(o Options) (_ *Settings, err error) {
 	}
 	s := &Settings{options: o, api: httpapi.Config{MaxConnections: o.MaxConnections, MaxRequests: o.MaxRequests, StopDelay: o.StopDelay, Version: o.Version}}
 	if s.api.Tokens, err = tokensOfEnvironment(); err != nil {
+		return nil, err
+	}
+	if s.tracing, err = tracing.FromEnvironment(); err != nil {
 		return nil, err
 	}
 	if o.ConfigFile != "" {

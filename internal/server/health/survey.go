@@ -166,7 +166,7 @@ func (m *Monitor) Survey() Survey {
 
 // awaitPass waits only for a moment, as a slow pass may mean that a store has just failed.
 func (m *Monitor) awaitPass(stores Stores) (_ Survey, isRecent bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	ctx, cancel := context.WithTimeout(context.Background(), briefPatience)
 	defer cancel()
 	survey, err := m.passes.Get(ctx, func(last Survey) (Survey, time.Duration) {
 		began := time.Now()

@@ -88,7 +88,7 @@ func (s *Server) serveBatch(w http.ResponseWriter, r *http.Request, _ string) (s
 
 	b := batch{server: s, request: r, began: time.Now(), readers: make(chan struct{}, concurrentReads)}
 	answer := batchAnswer{Results: make([]batchResult, len(in.Calls))}
-	ctx := s.callContext()
+	ctx := s.callContext(r)
 	for i := range in.Calls {
 		b.start(ctx, &in.Calls[i], &answer.Results[i])
 	}

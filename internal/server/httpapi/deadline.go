@@ -24,13 +24,13 @@ func newSharedDeadline() *sharedDeadline {
 // callContext ends after callTimeout, or up to a second more. A timer and a
 // context for each request would cost more than its JSON. It does not end when
 // the client leaves, as the call is usually on its way to Redis by then.
-func (s *Server) callContext() context.Context {
+func (s *Server) callContext(r *http.Request) context.Context {
 	current := s.deadline.Load()
 	if current == nil || current.stale.Load() {
 		current = newSharedDeadline()
 		s.deadline.Store(current)
 	}
-	return current.ctx
+	return s.withSpanOf(current.ctx, r)
 }
 
 // longContext is for a wait or a long job. It ends when the client leaves, and

@@ -31,9 +31,14 @@ func (s *Server) addRoutes() {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
 	rt, subject := s.router.find(r.Method, escapedPath(r.URL))
+	r, span := s.startSpan(r, rt)
 	code, err := s.dispatch(w, r, rt, subject)
-	if p := s.conclude(r, rt, subject, began, code, err); p != nil {
+	p := s.conclude(r, rt, subject, began, code, err)
+	if p != nil {
 		s.writeProblem(w, p)
+	}
+	if span != nil {
+		endSpan(span, code, p)
 	}
 }
 

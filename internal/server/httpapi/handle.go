@@ -85,7 +85,7 @@ func (s *Server) serveJSON(w http.ResponseWriter, r *http.Request, rt *route, su
 	if wait > maxWait {
 		return "", badField("wait", "is %v; the most is %v", wait, maxWait)
 	}
-	ctx := s.callContext()
+	ctx := s.callContext(r)
 	if wait > 0 || rt.timeout > callTimeout {
 		var done func()
 		ctx, done = s.longContext(w, r, rt.timeout+wait)

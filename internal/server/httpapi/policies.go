@@ -106,7 +106,7 @@ func (s *Server) serveCheck(w http.ResponseWriter, r *http.Request, name string)
 	if err != nil {
 		return "", err
 	}
-	decision, err := named.limiter.Take(s.callContext(), cmp.Or(in.Key, header(r, keyHeader)), orOne(in.Cost))
+	decision, err := named.limiter.Take(s.callContext(r), cmp.Or(in.Key, header(r, keyHeader)), orOne(in.Cost))
 	if err != nil {
 		return "", err
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/stockade-go/stockade"
 	"github.com/stockade-go/stockade/internal/core/engine"
@@ -27,6 +28,7 @@ import (
 	"github.com/stockade-go/stockade/limit"
 	"github.com/stockade-go/stockade/lock"
 	"github.com/stockade-go/stockade/sale"
+	"github.com/stockade-go/stockade/stockadeotel"
 )
 
 const (
@@ -60,6 +62,8 @@ type Config struct {
 	Policies map[string]limit.Config
 	// Scripts holds the Lua files that callers run by name. It may be nil.
 	Scripts fs.FS
+	// Tracing, unless nil, gets a span for each request and for the calls that it makes.
+	Tracing trace.TracerProvider
 	// StopDelay is how long a stopping server fails readiness and still serves,
 	// so that load balancers can take it out first.
 	StopDelay time.Duration
@@ -76,6 +80,7 @@ type Server struct {
 	sales   *sale.Sales
 	locks   *lock.Locker
 	metrics *metrics.Metrics
+	tracer  trace.Tracer // nil without Tracing
 	router  router
 	workers *workers.Pool
 
@@ -108,6 +113,9 @@ func New(rdb redis.UniversalClient, config Config) (_ *Server, err error) {
 	s.bodyBytes.most = largeBodyBudget
 	s.metrics.WatchLoad(s.connections.used.Load, s.requests.used.Load)
 
+	if config.Tracing != nil {
+		s.tracer, config.Engine = config.Tracing.Tracer(stockadeotel.Scope), stockadeotel.WithTracing(config.Engine, config.Tracing)
+	}
 	config.Engine.OnBatch = s.metrics.OnBatch
 	if s.client, err = stockade.New(rdb, config.Engine); err != nil {
 		return nil, err

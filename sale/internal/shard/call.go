@@ -221,7 +221,9 @@ func (c *attempts) verify(ctx context.Context, ans Answer) (bool, error) {
 	if c.wait == ForDisplay || ans.SoldOut() {
 		since = since.Add(-displayAge)
 	}
-	holds, err := s.Replica.Verify(ctx, &ans.Reply, c.before, since)
+	waiting, op := s.pool.Engine.Begin(ctx, "ledger.wait", s.Sale.Name)
+	holds, err := s.Replica.Verify(waiting, &ans.Reply, c.before, since)
+	op.End(&err)
 	if holds && c.writes && ans.Status != Refused && s.pool.Hooks != nil {
 		s.pool.Hooks.Await(ctx, s.Sale.Sale, s.Index, ans.Seq)
 	}

@@ -12,7 +12,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/redis/go-redis/v9"
+	"go.opentelemetry.io/otel"
 	"google.golang.org/grpc"
 
 	"github.com/stockade-go/stockade"
@@ -24,6 +26,8 @@ import (
 	"github.com/stockade-go/stockade/lock"
 	"github.com/stockade-go/stockade/sale"
 	"github.com/stockade-go/stockade/script"
+	"github.com/stockade-go/stockade/stockadeotel"
+	"github.com/stockade-go/stockade/stockadeprom"
 )
 
 var (
