@@ -146,22 +146,31 @@ func (m *Monitor) Survey() Survey {
 		found, _ := m.sales.Stores(context.Background()) // which bounds its own time
 		stores := JudgeStores(found)
 		survey, isRecent := m.awaitPass(stores)
-		patience := passPatience
-		if survey.At.IsZero() {
-			survey.Err, patience = errNotReadYet, firstPassPatience
-		} else if stores.everyPrimary.Cause == RedisDown {
-			patience = 0 // There is nothing to wait for.
-		} else if isWatched := time.Since(survey.At) <= mostPassLife+passPatience; m.isBrief && isWatched {
-			patience = briefPatience
-		}
 		if isRecent && !survey.Stores.sameCauses(stores) && !forgot {
 			m.Forget()
 			isRecent, forgot = false, true
 		}
-		if isRecent || time.Since(began) >= patience {
+		if isRecent || time.Since(began) >= m.patience(survey, stores) {
+			if survey.At.IsZero() {
+				survey.Err = errNotReadYet
+			}
 			return survey.judged(stores)
 		}
 	}
+}
+
+// patience is how long a new pass is worth waiting for, given the last one.
+func (m *Monitor) patience(last Survey, stores Stores) time.Duration {
+	isWatched := time.Since(last.At) <= mostPassLife+passPatience
+	switch {
+	case last.At.IsZero():
+		return firstPassPatience
+	case stores.everyPrimary.Cause == RedisDown:
+		return 0
+	case m.isBrief && isWatched && last.Stores.sameCauses(stores):
+		return briefPatience
+	}
+	return passPatience
 }
 
 // awaitPass waits only for a moment, as a slow pass may mean that a store has just failed.
