@@ -11,22 +11,22 @@ import (
 	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
-// A cell's home depends only on its key, so keys spread over a Cluster, but one
-// script cannot reach cells in different slots. For such a request each home
-// lends its cell to the hub, a single hash, and points later calls there. A cell
-// is thus in one place at a time, and every decision is still one script.
+// Each count and each receipt has a Redis key of its own, where it is "at home". Those
+// spread over a Cluster, but one script cannot reach keys in different slots. For such a
+// request each key lends its value to the hub, a single hash, and points later calls there.
+// A value is thus in one place at a time, and every decision is still one script.
 
 // shortestLoan covers a receipt's shortest life.
 const shortestLoan = 10 * time.Second
 
-// outOfReach reports whether Redis declined to run a script on these keys together.
-func outOfReach(err error) bool {
+// isCrossSlot reports whether Redis declined to run a script on these keys together.
+func isCrossSlot(err error) bool {
 	return errors.Is(err, engine.ErrUnavailable) && (redis.HasErrorPrefix(err, "CROSSSLOT") || redis.IsTryAgainError(err))
 }
 
-// loanNeeded is how long the cell at an index must stay at the hub after the request.
-func (r *request) loanNeeded(cell int) time.Duration {
-	rule := &r.limiter.rules[cell%len(r.limiter.rules)]
+// loanNeeded is how long the value of the key at an index must stay at the hub after the request.
+func (r *request) loanNeeded(index int) time.Duration {
+	rule := &r.limiter.rules[index%len(r.limiter.rules)]
 	needed := max(rule.memory(), rule.Ban, shortestLoan)
 	if r.op == opCharge || r.op == opChargeOnce {
 		needed += rule.repayment(r.cost)
@@ -34,38 +34,38 @@ func (r *request) loanNeeded(cell int) time.Duration {
 	return needed
 }
 
-// borrowAhead borrows the cells that the limiter's calls have lately not found at
-// the hub, which spares new keys a wasted visit. A few calls go without, to find out.
+// borrowAhead borrows the values that the limiter's calls have lately not found at the hub,
+// which spares new keys a wasted visit. One call in 16 borrows nothing, to keep that up to date.
 func (s *service) borrowAhead(ctx context.Context, req *request) error {
-	unlent := req.limiter.unlent.Load()
-	if unlent == 0 || rand.N(16) == 0 {
+	notAtHub := req.limiter.notAtHub.Load()
+	if notAtHub == 0 || rand.N(16) == 0 {
 		return nil
 	}
-	return s.borrow(ctx, req, unlent)
+	return s.borrow(ctx, req, notAtHub)
 }
 
 func (s *service) runAtHub(ctx context.Context, req *request) (verdict, error) {
 	answer, err := s.hub.Do(ctx, req.call(s.hubKey, req.limiter.hubWeight), *req)
 	if req.loans == nil {
-		req.limiter.unlent.Store(answer.wanted)
+		req.limiter.notAtHub.Store(answer.wanted)
 	}
 	return answer, err
 }
 
-// borrow asks the homes of the wanted cells for loans, for the next attempt to carry.
+// borrow asks the wanted keys for loans, for the next attempt to carry.
 func (s *service) borrow(ctx context.Context, req *request, wanted uint32) error {
-	loans := make([]string, len(req.cells))
+	loans := make([]string, len(req.keys))
 	if req.loans != nil {
 		copy(loans, *req.loans)
 	}
-	for i, cell := range req.cells {
+	for i, key := range req.keys {
 		if wanted&(1<<i) == 0 {
 			continue
 		}
-		// Twice what is needed, so that a busy cell is not lent again for each call.
-		ask := loanRequest{cell: cell, length: 2 * req.loanNeeded(i)}
+		// Twice what is needed, so that a busy key is not lent again for each call.
+		ask := loanRequest{key: key, length: 2 * req.loanNeeded(i)}
 		// A loan changes no count, so its outcome does not matter to the caller.
-		call := engine.Call{Key: cell, Effect: engine.ReadOnly, Weight: req.limiter.rules[i%len(req.limiter.rules)].hubWeight()}
+		call := engine.Call{Key: key, Effect: engine.ReadOnly, Weight: req.limiter.rules[i%len(req.limiter.rules)].hubWeight()}
 		var err error
 		if loans[i], err = s.lender.Do(ctx, call, ask); err != nil {
 			return err
@@ -76,7 +76,7 @@ func (s *service) borrow(ctx context.Context, req *request, wanted uint32) error
 }
 
 type loanRequest struct {
-	cell   string
+	key    string
 	length time.Duration
 }
 
@@ -86,7 +86,7 @@ var lendOp = engine.Op[loanRequest, string]{
 	Encode: func(cmd *engine.Command, reqs []loanRequest) {
 		cmd.Script = lendScript
 		for _, req := range reqs {
-			cmd.Key(req.cell)
+			cmd.Key(req.key)
 		}
 		for _, req := range reqs {
 			cmd.Int(req.length.Microseconds())
@@ -111,23 +111,23 @@ func hubOp(hubKey string) engine.Op[request, verdict] {
 		Encode: func(cmd *engine.Command, reqs []request) {
 			cmd.Script = hubScript
 			cmd.Key(hubKey)
-			encodeCells(cmd, reqs)
+			encodeKeys(cmd, reqs)
 			encodeGroups(cmd, reqs)
 		},
 		Decode: decodeAtHub,
 	}
 }
 
-func encodeCells(cmd *engine.Command, reqs []request) {
+func encodeKeys(cmd *engine.Command, reqs []request) {
 	count := 0
 	for run := range runs(reqs) {
-		count += len(run[0].cells)
+		count += len(run[0].keys)
 	}
 	cmd.Int(int64(count))
 	for run := range runs(reqs) {
 		req := &run[0]
-		for i := range req.cells {
-			cmd.Ref(&req.cells[i])
+		for i := range req.keys {
+			cmd.Ref(&req.keys[i])
 			cmd.Int(req.loanNeeded(i).Microseconds())
 			if req.loans == nil {
 				cmd.Arg("")
@@ -150,9 +150,9 @@ func decodeAtHub(reply any, reqs []request, verdicts []verdict) error {
 	index := int64(0)
 	for run := range runs(reqs) {
 		var bits uint32
-		for cell := range run[0].cells {
+		for bit := range run[0].keys {
 			if index++; len(wanted) > 0 && wanted[0] == index {
-				bits, wanted = bits|1<<cell, wanted[1:]
+				bits, wanted = bits|1<<bit, wanted[1:]
 			}
 		}
 		for i := range run {

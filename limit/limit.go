@@ -44,15 +44,15 @@ type Config struct {
 // Limiter applies a set of rules. It is safe for concurrent use, needs no
 // closing, and is cheap enough to make for a single call.
 type Limiter struct {
-	service     *service
-	rules       []rule
-	terms       *string // the rules as the script reads them; nil if that depends on the date
-	logs        int     // how many rules are sliding logs
-	hubWeight   int
-	onOutage    OutagePolicy
-	outageAfter time.Duration
-	hot         atomic.Pointer[hotKey]
-	unlent      atomic.Uint32 // the cells that a sampled call did not find at the hub
+	service      *service
+	rules        []rule
+	encodedRules *string // the rules as the script reads them; nil if that depends on the date
+	logs         int     // how many rules are sliding logs
+	hubWeight    int
+	onOutage     OutagePolicy
+	outageAfter  time.Duration
+	hot          atomic.Pointer[hotKey]
+	notAtHub     atomic.Uint32 // the keys that a sampled call did not find at the hub
 }
 
 // New checks config and returns its Limiter. It does not contact Redis.
@@ -91,7 +91,7 @@ func newLimiter(s *service, rules []rule) *Limiter {
 		dated = dated || rules[i].Calendar != ""
 	}
 	if !dated {
-		l.terms = l.termsAt(time.Time{})
+		l.encodedRules = l.encodeRules(time.Time{})
 	}
 	return l
 }

@@ -38,7 +38,7 @@ func (l *localLimits) decide(req *request, statuses []RuleStatus, now time.Time)
 	allowed = true
 	for i := range statuses {
 		r, status := &req.limiter.rules[i], &statuses[i]
-		w, known := l.windows[req.cells[i]]
+		w, known := l.windows[req.keys[i]]
 		if !w.ends.After(now) {
 			w = localWindow{ends: r.localWindowEnd(now)}
 		}
@@ -48,7 +48,7 @@ func (l *localLimits) decide(req *request, statuses []RuleStatus, now time.Time)
 		hasRoom := req.cost <= r.Capacity()-w.used
 		if known && !hasRoom && r.Ban > 0 && !w.banned && req.op != opPeek {
 			w = localWindow{used: r.Capacity(), ends: now.Add(max(r.Ban, w.ends.Sub(now))), banned: true}
-			l.windows[req.cells[i]] = w
+			l.windows[req.keys[i]] = w
 		}
 		windows[i], status.Banned = w, w.banned
 		status.Remaining, status.ResetAfter = max(r.Capacity()-w.used, 0), w.ends.Sub(now)
@@ -60,7 +60,7 @@ func (l *localLimits) decide(req *request, statuses []RuleStatus, now time.Time)
 		for i := range statuses {
 			windows[i].used += req.cost
 			statuses[i].Remaining -= req.cost
-			l.windows[req.cells[i]] = windows[i]
+			l.windows[req.keys[i]] = windows[i]
 		}
 	}
 	return allowed

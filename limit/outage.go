@@ -45,9 +45,9 @@ func (l *Limiter) decideOrFallBack(ctx context.Context, req *request) (Decision,
 	if err := ctx.Err(); err != nil {
 		return Decision{}, err
 	}
-	patient, cancel := context.WithTimeout(ctx, l.outageAfter)
+	bounded, cancel := context.WithTimeout(ctx, l.outageAfter)
 	defer cancel()
-	answer, err := l.service.run(patient, req)
+	answer, err := l.service.run(bounded, req)
 	switch {
 	case err == nil:
 		return answer.decision(), nil

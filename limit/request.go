@@ -11,7 +11,7 @@ import (
 	"github.com/stockade-go/stockade/internal/core/engine"
 )
 
-// operation has the numbers that group.lua knows.
+// operation is an index into OPERATIONS in group.lua.
 type operation uint8
 
 const (
@@ -24,36 +24,36 @@ const (
 	opChargeOnce
 )
 
-// wholeTake is receipts.ALL.
+// wholeTake, as the units of a refund, is ALL in receipts.lua.
 const wholeTake = 1 << 53
 
 // request is one call on a Limiter. It is copied into a batch, so its size shows in the speed.
 type request struct {
-	limiter *Limiter
-	terms   *string
-	cost    int64
-	// cells are the Redis keys of each rule's state and then, with an id, of its receipt.
-	cells []string
-	// loans, at the hub, has what the home of each cell answered, if it was asked.
-	loans     *[]string
-	op        operation
-	scattered bool // the cells are in more than one shard
+	limiter      *Limiter
+	encodedRules *string
+	cost         int64
+	// keys hold each rule's state and then, with an id, of its receipt.
+	keys []string
+	// loans, at the hub, has what each key answered, if it was asked.
+	loans      *[]string
+	op         operation
+	crossShard bool // the keys are in more than one shard
 }
 
 func (l *Limiter) newRequest(op operation, key string, cost int64, options []Option) (request, error) {
-	// Lua is exact only so far, and any higher cost is refused alike.
+	// Lua's numbers are exact only up to 2^53, and every cost above MaxLimit gets the same refusal.
 	req := request{limiter: l, op: op, cost: min(cost, MaxLimit+1)}
 	if hot := l.hot.Load(); hot != nil && hot.key == key && len(options) == 0 {
-		req.cells, req.scattered = hot.cells, hot.scattered
+		req.keys, req.crossShard = hot.keys, hot.crossShard
 		return req, nil
 	}
 	id, err := l.checkOptions(options)
 	if err != nil {
 		return request{}, err
 	}
-	cellCount := len(l.rules)
+	keyCount := len(l.rules)
 	if id != "" && op != opPeek && op != opReset {
-		id, cellCount = colonEscaper.Replace(id)+":", 2*cellCount
+		id, keyCount = colonEscaper.Replace(id)+":", 2*keyCount
 		switch op {
 		case opTake:
 			req.op = opTakeOnce
@@ -62,7 +62,7 @@ func (l *Limiter) newRequest(op operation, key string, cost int64, options []Opt
 		default:
 		}
 	}
-	req.cells = make([]string, cellCount)
+	req.keys = make([]string, keyCount)
 
 	lastKey, shard := "", -1
 	for i := range l.rules {
@@ -78,25 +78,25 @@ func (l *Limiter) newRequest(op operation, key string, cost int64, options []Opt
 				return request{}, fmt.Errorf("%w (rule %q)", err, r.Name)
 			}
 			next := shardOf(ruleKey)
-			req.scattered = req.scattered || i > 0 && next != shard
+			req.crossShard = req.crossShard || i > 0 && next != shard
 			lastKey, shard = ruleKey, next
 		}
-		req.cells[i] = l.service.stateKeys[shard] + r.keyPart + ruleKey
-		if cellCount > len(l.rules) {
-			req.cells[len(l.rules)+i] = l.service.receiptKeys[shard] + r.keyPart + id + ruleKey
+		req.keys[i] = l.service.stateKeys[shard] + r.keyPart + ruleKey
+		if keyCount > len(l.rules) {
+			req.keys[len(l.rules)+i] = l.service.receiptKeys[shard] + r.keyPart + id + ruleKey
 		}
 	}
 	if len(options) == 0 && rand.N(64) == 0 {
-		l.hot.Store(&hotKey{key: key, cells: req.cells, scattered: req.scattered})
+		l.hot.Store(&hotKey{key: key, keys: req.keys, crossShard: req.crossShard})
 	}
 	return req, nil
 }
 
-// hotKey is a sampled key with its cells, which spares the calls on a busy key from building them.
+// hotKey is a sampled key with its Redis keys, which spares the calls on a busy key from building them.
 type hotKey struct {
-	key       string
-	cells     []string
-	scattered bool
+	key        string
+	keys       []string
+	crossShard bool
 }
 
 func (l *Limiter) checkOptions(options []Option) (id string, err error) {
@@ -113,16 +113,16 @@ func (l *Limiter) checkOptions(options []Option) (id string, err error) {
 	return id, nil
 }
 
-func (l *Limiter) termsAt(now time.Time) *string {
-	terms := make([]byte, 0, 128)
+func (l *Limiter) encodeRules(now time.Time) *string {
+	encodedRules := make([]byte, 0, 128)
 	for i := range l.rules {
-		terms = l.rules[i].appendTerms(terms, now)
+		encodedRules = l.rules[i].appendEncoded(encodedRules, now)
 	}
-	return new(string(terms))
+	return new(string(encodedRules))
 }
 
 func (r *request) call(key string, rulesWeight int) engine.Call {
-	call := engine.Call{Key: key, Weight: rulesWeight + len(r.cells) - len(r.limiter.rules), Effect: engine.Idempotent}
+	call := engine.Call{Key: key, Weight: rulesWeight + len(r.keys) - len(r.limiter.rules), Effect: engine.Idempotent}
 	switch r.op {
 	case opTake, opCharge:
 		call.Effect = engine.Once
@@ -133,22 +133,22 @@ func (r *request) call(key string, rulesWeight int) engine.Call {
 	return call
 }
 
-// maxDetours bounds the attempts that only teach a call where or when it is.
-const maxDetours = 8
+// maxRedirects bounds the attempts that only learn that a count is at the hub, or what Redis's clock says.
+const maxRedirects = 8
 
-var errUnsettled = errors.New("the clocks of the Redis nodes disagree or keep jumping")
+var errClocksDisagree = errors.New("the clocks of the Redis nodes disagree or keep jumping")
 
-// run has Redis decide a request, wherever its cells are.
+// run has Redis decide a request, wherever its counts are.
 func (s *service) run(ctx context.Context, req *request) (verdict, error) {
-	atHub := req.scattered && s.engine.Slotted()
+	atHub := req.crossShard && s.engine.Slotted()
 	if atHub {
 		if err := s.borrowAhead(ctx, req); err != nil {
 			return verdict{}, err
 		}
 	}
-	for range maxDetours {
-		if req.terms = req.limiter.terms; req.terms == nil {
-			req.terms = req.limiter.termsAt(s.now())
+	for range maxRedirects {
+		if req.encodedRules = req.limiter.encodedRules; req.encodedRules == nil {
+			req.encodedRules = req.limiter.encodeRules(s.now())
 		}
 		var answer verdict
 		var err error
@@ -164,31 +164,31 @@ func (s *service) run(ctx context.Context, req *request) (verdict, error) {
 		switch answer.outcome {
 		case "", "replayed":
 			return answer, nil
-		case "gathered":
+		case outcomeGathered:
 			if atHub {
 				if err := s.borrow(ctx, req, answer.wanted); err != nil {
 					return verdict{}, err
 				}
 			}
 			atHub = true
-		case "other_period":
+		case outcomeOtherPeriod:
 			s.clockSkew.Store(int64(time.Until(time.UnixMicro(answer.detail))))
 		default:
 			return verdict{}, outcomeError(answer.outcome)
 		}
 	}
-	return verdict{}, engine.Unavailable(errUnsettled)
+	return verdict{}, engine.Unavailable(errClocksDisagree)
 }
 
 func (s *service) runAtHome(ctx context.Context, req *request) (verdict, error) {
-	call := req.call(req.cells[0], len(req.limiter.rules)+req.limiter.logs)
-	call.Group, call.Divisible = req.scriptAtHome().SHA, len(req.cells) > 1
-	if req.scattered {
-		call.Group = "scattered" // a proxy's CROSSSLOT must not hold up the others
+	call := req.call(req.keys[0], len(req.limiter.rules)+req.limiter.logs)
+	call.Group, call.Divisible = req.scriptAtHome().SHA, len(req.keys) > 1
+	if req.crossShard {
+		call.Group = "crossShard" // a proxy's CROSSSLOT must not hold up the others
 	}
 	answer, err := s.home.Do(ctx, call, *req)
-	if err != nil && outOfReach(err) {
-		return verdict{outcome: "gathered"}, nil
+	if err != nil && isCrossSlot(err) {
+		return verdict{outcome: outcomeGathered}, nil
 	}
 	return answer, err
 }

@@ -154,18 +154,18 @@ func (r *rule) repayment(units int64) time.Duration {
 	return time.Duration(min(seconds, maxRefill.Seconds()) * float64(time.Second))
 }
 
-// appendTerms adds the rule as terms.lua reads it, for a call made at now.
-func (r *rule) appendTerms(terms []byte, now time.Time) []byte {
+// appendEncoded adds the rule as decode_rules.lua reads it, for a call made at now.
+func (r *rule) appendEncoded(text []byte, now time.Time) []byte {
 	window, endsUS := r.Window, int64(0)
 	if r.Calendar != "" {
 		begins, ends := r.Calendar.around(now.In(r.zone))
 		window, endsUS = ends.Sub(begins), ends.UnixMicro()
 	}
-	terms = append(terms, r.letter)
+	text = append(text, r.letter)
 	for _, number := range [...]int64{r.Limit, window.Microseconds(), r.Capacity(), endsUS, r.Ban.Microseconds()} {
-		terms = binary.BigEndian.AppendUint64(terms, uint64(number))
+		text = binary.BigEndian.AppendUint64(text, uint64(number))
 	}
-	return terms
+	return text
 }
 
 // hubWeight is the rule's share of a batch at the hub, where a log is copied whole.

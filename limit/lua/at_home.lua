@@ -1,6 +1,6 @@
 -- Decides a batch of requests.
 --
--- Keys       the cells of each request in turn
+-- Keys       the values of each request in turn
 -- Arguments  'log' if any rule is a sliding log, or ''; then see batch.lua
 -- Reply      see decide.lua and packed.lua
 return function(keys, args, now)

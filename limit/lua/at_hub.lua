@@ -1,9 +1,9 @@
 -- Decides a batch of requests at the hub: see hub_store.lua.
 --
 -- Key        the hub
--- Arguments  the number of cells; for each its name, the microseconds that its
+-- Arguments  the number of values; for each its name, the microseconds that its
 --            loan must still last, and the loan from its home or ''; then see batch.lua
--- Reply      {the indexes of the cells that need a loan, see decide.lua and packed.lua}
+-- Reply      {the indexes of the values that need a loan, see decide.lua and packed.lua}
 return function(keys, args, now)
   local count, names, needs, offers = args[1] + 0, {}, {}, {}
   for i = 1, count do

@@ -1,9 +1,9 @@
--- Decides the requests that Go sends, whose cells follow each other.
+-- Decides the requests that Go sends, whose values follow each other.
 --
 -- From args[from], two arguments describe each group of like requests:
---   rules   see terms.lua
+--   rules   see decode_rules.lua
 --   group   see group.lua
-local decide, rules_of, read_group = require('limit.decide'), require('limit.terms'), require('limit.group')
+local decide, rules_of, read_group = require('limit.decide'), require('limit.decode_rules'), require('limit.group')
 
 local HAS_RECEIPTS = { take_once = true, charge_once = true, refund = true }
 

@@ -1,4 +1,4 @@
--- Decides one request. Its cells start at the index `first`: a state for each
+-- Decides one request. Its values start at the index `first`: a state for each
 -- rule and then, if it has an id, a receipt for each.
 --
 -- Appends an outcome to the reply, and three numbers for each rule: what
@@ -7,9 +7,11 @@
 --
 -- The outcome is how many of `times` equal requests pass, or 'replayed'. These
 -- come with only the time after them, and change nothing: 'gathered', 'unreadable',
--- 'other_period', 'id_conflict', 'over_refund'.
-local cells = require('limit.cells')
-local open, wait, keep, charge = cells.open, cells.wait, cells.keep, cells.charge
+-- 'other_period', 'id_conflict', 'over_refund'. 'gathered' means that a value is at the
+-- hub or, to a call there, that it is not. 'other_period' means that a rule names a
+-- calendar period which Redis's clock is not in.
+local cache = require('limit.cache')
+local open, wait, keep, charge = cache.open, cache.wait, cache.keep, cache.charge
 
 local states = {}
 
@@ -38,7 +40,8 @@ return function(reply, operation, rules, first, cost, times, now)
   for i = 1, rule_count do
     local rule = rules[i]
     local state, obstacle = open(first + i - 1, rule)
-    if rule.ends and (now >= rule.ends or now < rule.ends - rule.window) then
+    local outside_period = rule.ends and (now >= rule.ends or now < rule.ends - rule.window)
+    if outside_period then
       obstacle = 'other_period'
     end
     if obstacle then
@@ -51,14 +54,16 @@ return function(reply, operation, rules, first, cost, times, now)
   local outcome, details
   if operation == 'take' or operation == 'charge' then
     outcome = operation == 'take' and count_fitting(rule_count, cost, times) or times
-    for i = 1, outcome > 0 and rule_count or 0 do
-      charge(states[i], cost, outcome)
+    if outcome > 0 then
+      for i = 1, rule_count do
+        charge(states[i], cost, outcome)
+      end
     end
   elseif operation == 'peek' then
     outcome = count_fitting(rule_count, cost, 1) * times
   elseif operation == 'reset' then
     for i = 1, rule_count do
-      cells.put(first + i - 1, nil, 0)
+      cache.put(first + i - 1, nil, 0)
       states[i] = open(first + i - 1, rules[i])
     end
     outcome = times
@@ -80,7 +85,8 @@ return function(reply, operation, rules, first, cost, times, now)
     end
     local life = state.life or wait(state, state.rule.capacity)
     -- A changed rule may need the key for longer.
-    if state.stale or is_refused and operation ~= 'peek' and life > 0 and now + life > state.expires then
+    local outlives_key = is_refused and operation ~= 'peek' and life > 0 and now + life > state.expires
+    if state.stale or outlives_key then
       keep(state)
     end
     local remaining, banned = state.free > 0 and state.free or 0, state.banned

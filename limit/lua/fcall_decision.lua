@@ -4,6 +4,8 @@
 -- Arguments  the cost; then see fcall_request.lua
 -- Reply      {ok, rate_limited or banned, remaining, retry_ms (-1 for never), reset_ms,
 --            the number of the rule that refused or 0}
+--
+-- An FCALL caller has no Go, so this sums up the rules as summarise in decision.go does.
 return function(operation, keys, args, now)
   local cost, problem = require('shared.check').integer('the cost', args[1], 1, 2 ^ 52)
   if not cost then
@@ -14,14 +16,17 @@ return function(operation, keys, args, now)
     return failure
   end
   local remaining, retry, reset, refused_by = math.huge, 0, 0, 0
-  local code = reply[1] == 0 and 'rate_limited' or 'ok'
-  for at = 2, #reply, 3 do
-    if reply[at] < 0 and reply[1] == 0 then
+  local is_refused = reply[1] == 0
+  local code = is_refused and 'rate_limited' or 'ok'
+  for rule = 1, (#reply - 1) / 3 do
+    local left, rule_retry, rule_reset = reply[3 * rule - 1], reply[3 * rule], reply[3 * rule + 1]
+    if is_refused and left < 0 then
       code = 'banned'
     end
-    remaining, reset = math.min(remaining, math.max(reply[at], 0)), math.max(reset, reply[at + 2])
-    if retry >= 0 and (reply[at + 1] < 0 or reply[at + 1] > retry) then
-      retry, refused_by = reply[at + 1], (at + 1) / 3
+    remaining, reset = math.min(remaining, math.max(left, 0)), math.max(reset, rule_reset)
+    local waits_longest = retry >= 0 and (rule_retry < 0 or rule_retry > retry)
+    if waits_longest then
+      retry, refused_by = rule_retry, rule
     end
   end
   local retry_ms = retry < 0 and -1 or math.ceil(retry / 1000)

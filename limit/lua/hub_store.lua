@@ -1,9 +1,12 @@
--- Runs `work` on cells that no one script can reach at home: they are in
+-- Runs `work` on values that no one script can reach at home: they are in
 -- different Cluster slots, or in a slot that is half migrated. Their homes have
 -- lent them (see lend.lua) to one hash, the hub, where each is a field (see
--- loan.lua). A cell is used only if its loan will outlast
+-- loan.lua). A value is used only if its loan will outlast
 -- what is written to it, so it is empty when its home takes over again.
-local cells, loan = require('limit.cells'), require('limit.loan')
+local cache, loan = require('limit.cache'), require('limit.loan')
+
+-- The start of a loan, which makes a request answer 'gathered': see record.obstacle.
+local NOT_HERE = '1g'
 
 -- A longer loan is either the same one, whose text here is newer, or its successor.
 local function accept(held, offer)
@@ -38,9 +41,9 @@ local function save(hub, held_by_name, added, now)
   end)
 end
 
--- For each named cell, needs has the microseconds that its loan must still last,
+-- For each named value, needs has the microseconds that its loan must still last,
 -- and offers the loan from its home or ''. Returns the reply of `work`, and the
--- indexes of the cells that need a loan.
+-- indexes of the values that need a loan.
 return function(hub, names, needs, offers, now, work, ...)
   local values, held_by_name, added = redis.call('HMGET', hub, unpack(names)), {}, 0
   for i = 1, #names do
@@ -56,7 +59,7 @@ return function(hub, names, needs, offers, now, work, ...)
     end
   end
 
-  -- Requests that share a cell must agree on whether it is here.
+  -- Requests that share a value must agree on whether it is here.
   local too_short = {}
   for i = 1, #names do
     local held = held_by_name[names[i]]
@@ -70,13 +73,13 @@ return function(hub, names, needs, offers, now, work, ...)
     if held and not too_short[held] then
       texts[i] = held.text ~= '' and held.text
     else
-      texts[i], wanted[#wanted + 1] = '1g', i
+      texts[i], wanted[#wanted + 1] = NOT_HERE, i
     end
   end
 
-  cells.begin(names, texts, now)
+  cache.begin(names, texts, now)
   local reply = work(...)
-  cells.flush(function(name, text)
+  cache.flush(function(name, text)
     held_by_name[name].text, held_by_name[name].changed = text or '', true
   end)
   save(hub, held_by_name, added, now)

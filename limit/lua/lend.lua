@@ -1,7 +1,7 @@
--- Lends cells to the hub (see hub_store.lua), or lengthens their loans. The key then
+-- Lends values to the hub (see hub_store.lua), or lengthens their loans. The key then
 -- holds the loan (see loan.lua), and no call decides on it here.
 --
--- Keys       the cells
+-- Keys       the values
 -- Arguments  for each, the microseconds that the loan must last
 -- Reply      each key's new value
 local loan, digits = require('limit.loan'), require('limit.digits')

@@ -3,7 +3,7 @@ local record, entries, digits = require('limit.record'), require('limit.entries'
 
 local long_log = {}
 
--- Is MGET, with each text cut at record.CUT_AT bytes.
+-- Like MGET, with each text cut at record.CUT_AT bytes.
 function long_log.read_all(keys)
   local texts, last = {}, digits(record.CUT_AT - 1)
   for i = 1, #keys do
@@ -13,17 +13,17 @@ function long_log.read_all(keys)
   return texts
 end
 
--- Writes a state whose entries are far. Expired ones stay in the key until they
+-- Writes a state whose entries were left in its key. Expired ones stay in the key until they
 -- are half of it. Then, or if the head has changed its size, this writes nothing and
 -- returns false, and the caller replaces the whole value.
 function long_log.update(state, now)
-  local far, head, expires = state.far, record.head(state, now)
-  if not head or #head ~= far.head_size or far.from > far.count * entries.SIZE then
+  local in_key, head, expires = state.in_key, record.head(state, now)
+  if not head or #head ~= in_key.head_size or in_key.from > in_key.count * entries.SIZE then
     return false
   end
-  redis.call('APPEND', far.key, state.log)
-  redis.call('SETRANGE', far.key, '0', head)
-  redis.call('PEXPIRE', far.key, digits(math.ceil((expires - now) / 1000)))
+  redis.call('APPEND', in_key.key, state.log)
+  redis.call('SETRANGE', in_key.key, '0', head)
+  redis.call('PEXPIRE', in_key.key, digits(math.ceil((expires - now) / 1000)))
   return true
 end
 

@@ -2,7 +2,7 @@
 -- which makes a repeat harmless and a refund possible.
 --
 -- Each operation returns an outcome and a number for each rule, or an obstacle alone.
-local cells, record, form = require('limit.cells'), require('limit.record'), require('limit.receipt')
+local cache, record, receipt_codec = require('limit.cache'), require('limit.record'), require('limit.receipt')
 
 -- For each rule of the current request: its receipt or false, and its number in the reply.
 local found, numbers = {}, {}
@@ -10,10 +10,10 @@ local found, numbers = {}, {}
 -- Fills in `found`, or returns an obstacle.
 local function read_all(rule_count, first, now)
   for i = 1, rule_count do
-    local text = cells.text(first + i - 1)
+    local text = cache.text(first + i - 1)
     found[i], numbers[i] = false, 0
     if text then
-      local receipt = form.read(text)
+      local receipt = receipt_codec.read(text)
       if not receipt then
         return record.obstacle(text)
       end
@@ -23,11 +23,11 @@ local function read_all(rule_count, first, now)
 end
 
 local function pay(state, index, cost, now)
-  cells.charge(state, cost, 1)
-  if state.epoch == '' then
-    state.epoch = form.new_epoch(cells.name(index), now)
+  cache.charge(state, cost, 1)
+  if state.generation == '' then
+    state.generation = receipt_codec.new_generation(cache.name(index), now)
   end
-  cells.put(index, form.of_take(state.rule, cost, state.at, state.life, state.epoch, now))
+  cache.put(index, receipt_codec.of_take(state.rule, cost, state.at, state.life, state.generation, now))
 end
 
 local function pay_once(states, rule_count, first, cost, now, needs_room)
@@ -39,7 +39,7 @@ local function pay_once(states, rule_count, first, cost, now, needs_room)
   for i = 1, rule_count do
     found[i] = found[i] and not found[i].refunded and found[i]
     if not found[i] then
-      is_paid, numbers[i] = false, needs_room and cells.wait(states[i], cost) or 0
+      is_paid, numbers[i] = false, needs_room and cache.wait(states[i], cost) or 0
       has_room = has_room and numbers[i] == 0 and not (needs_room and states[i].banned > 0)
     elseif found[i].units ~= cost then
       return 'id_conflict'
@@ -83,12 +83,12 @@ function receipts.refund(states, rule_count, first, units, now)
     if receipt and receipt.refunded then
       numbers[i], outcome = receipt.units, outcome == 0 and 'replayed' or outcome
     elseif receipt then
-      if receipt.epoch == state.epoch then
+      if receipt.generation == state.generation then
         numbers[i] = rule.algorithm.give_back(state, rule, math.min(units, receipt.units), receipt.mark)
         record.advance(state, rule, now)
-        cells.keep(state)
+        cache.keep(state)
       end
-      cells.put(first + i - 1, form.of_refund(numbers[i], receipt.expires))
+      cache.put(first + i - 1, receipt_codec.of_refund(numbers[i], receipt.expires))
       outcome = 1
     end
   end

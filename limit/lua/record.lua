@@ -1,13 +1,13 @@
 -- The stored form of a state. It starts with a record: "1", the algorithm's letter,
 -- and four big-endian numbers: used, at, extra, and when the count expires. If the
--- state has an epoch (see receipts.lua), an annex (see annex.lua) or a log, then 8
--- bytes of epoch, the annex and the log's entries follow.
+-- state has a generation (see receipt.lua), extensions (see extensions.lua) or a log, then
+-- 8 bytes of generation, the extensions and the log's entries follow.
 local binary = require('limit.binary')
 local pack, unpack = binary.pack, binary.unpack
 
 local FORMAT, SIZE, HEAD_SIZE = '>BBI6I7I6I7', 28, 36
 local VERSION = 49 -- "1"
-local NO_EPOCH = '        '
+local NO_GENERATION = '        '
 -- No whole state has this length, so a text that has was cut short by long_log.lua.
 local CUT_AT = HEAD_SIZE + 64 * 13 + 1
 local TAG_SPAN = 2 ^ 20
@@ -21,42 +21,42 @@ function record.expiry(rule, ends)
   return ends + (rule.tag - ends) % TAG_SPAN
 end
 
--- Has all fields at once, as a table that grows is rehashed.
+-- Sets every field at once, because Lua rehashes a table each time that it grows.
 function record.new_state()
   return {
     name = '',
     rule = false,
-    life = false, -- set once it has changed: see cells.keep
+    life = false, -- set once it has changed: see cache.keep
     stale = false, -- it must be written, even if nothing is taken
     used = 0,
     at = 0,
     extra = 0,
     free = 0,
     expires = 0,
-    epoch = '',
+    generation = '',
     log = '',
-    far = false,
-    grain = 1,
-    earlier_grain = 1,
+    in_key = false, -- see entries.lua
+    least_cost = 1,
+    earlier_least_cost = 1,
     ban = false,
     banned = 0,
-    rivals = false,
+    displaced = false,
   }
 end
 
--- Brings a state to now. One that empties loses its epoch, which voids its receipts.
+-- Brings a state to now. One that empties loses its generation, which voids its receipts.
 function record.advance(state, rule, now)
   state.used, state.at, state.extra, state.free =
     rule.algorithm.advance(rule, now, state.used, state.at, state.extra, state)
   if state.free == rule.capacity then
-    state.epoch, state.grain, state.earlier_grain = '', 1, 1
+    state.generation, state.least_cost, state.earlier_least_cost = '', 1, 1
   end
 end
 
 local function read_log(state, key, text, from)
   if #text == CUT_AT then
     local count = (redis.call('STRLEN', key) - from) / require('limit.entries').SIZE
-    state.far = { key = key, head_size = from, from = from, count = count }
+    state.in_key = { key = key, head_size = from, from = from, count = count }
   else
     state.log = string.sub(text, from + 1)
   end
@@ -75,8 +75,8 @@ end
 -- Fills in a state from the text of its key, or as unused if there is none, and
 -- brings it to now. Returns false if the text is something else.
 function record.read(state, key, text, rule, now)
-  state.epoch, state.log, state.far, state.stale = '', '', false, false
-  state.grain, state.earlier_grain, state.ban, state.banned, state.rivals = 1, 1, false, 0, false
+  state.generation, state.log, state.in_key, state.stale = '', '', false, false
+  state.least_cost, state.earlier_least_cost, state.ban, state.banned, state.displaced = 1, 1, false, 0, false
   if not text then
     state.used, state.at, state.extra, state.free, state.expires = 0, now, 0, rule.capacity, 0
     return true
@@ -94,11 +94,11 @@ function record.read(state, key, text, rule, now)
   if #text > SIZE then
     local log_from = HEAD_SIZE
     if string.byte(text, HEAD_SIZE + 1) == VERSION then -- no entry of a log starts so
-      log_from = require('limit.annex').read(state, text, HEAD_SIZE, now)
+      log_from = require('limit.extensions').read(state, text, HEAD_SIZE, now)
     end
     if same_kind then
-      local epoch = string.sub(text, SIZE + 1, HEAD_SIZE)
-      state.epoch = epoch ~= NO_EPOCH and epoch or ''
+      local generation = string.sub(text, SIZE + 1, HEAD_SIZE)
+      state.generation = generation ~= NO_GENERATION and generation or ''
       if algorithm.has_log then
         read_log(state, key, text, log_from)
       end
@@ -107,10 +107,10 @@ function record.read(state, key, text, rule, now)
   if at > now then
     step_back(state, rule, now)
   end
-  if same_kind and expires % TAG_SPAN == rule.tag and not state.rivals then
+  if same_kind and expires % TAG_SPAN == rule.tag and not state.displaced then
     record.advance(state, rule, now)
   else
-    require('limit.rivals')(state, { kind = kind, used = used, at = at, extra = extra, expires = expires }, now)
+    require('limit.displaced')(state, { kind = kind, used = used, at = at, extra = extra, expires = expires }, now)
   end
   return true
 end
@@ -118,25 +118,25 @@ end
 -- Returns all that comes before a log's entries, and when the key expires; or nil
 -- if nothing is worth keeping. The count matters for state.life.
 local function head(state, now)
-  local rule, annex, key_expires = state.rule, '', 0
-  if state.grain + state.earlier_grain > 2 or state.ban or state.rivals then
-    annex, key_expires = require('limit.annex').write(state)
+  local rule, extensions, key_expires = state.rule, '', 0
+  if state.least_cost + state.earlier_least_cost > 2 or state.ban or state.displaced then
+    extensions, key_expires = require('limit.extensions').write(state)
   end
   if state.life == 0 and key_expires <= now then
     return nil
   end
   local expires = record.expiry(rule, now + state.life)
   local text = pack(FORMAT, VERSION, rule.algorithm.kind, state.used, state.at, state.extra, expires)
-  if state.epoch ~= '' then
-    text = text .. state.epoch .. annex
-  elseif annex ~= '' or rule.algorithm.has_log then
-    text = text .. NO_EPOCH .. annex
+  if state.generation ~= '' then
+    text = text .. state.generation .. extensions
+  elseif extensions ~= '' or rule.algorithm.has_log then
+    text = text .. NO_GENERATION .. extensions
   end
   return text, expires > key_expires and expires or key_expires
 end
 record.head = head
 
--- Is record.head, with the entries.
+-- Like record.head, followed by a log's entries.
 function record.write(state, now)
   local text, expires = head(state, now)
   if text and state.rule.algorithm.has_log then

@@ -3,7 +3,7 @@
 -- Keys       the count of each request and then, if it has an id, its receipt
 -- Arguments  see batch.lua
 -- Reply      see decide.lua and packed.lua
-local take_one, rules_of, read_group = require('limit.take_one'), require('limit.terms'), require('limit.group')
+local take_one, rules_of, read_group = require('limit.take_one'), require('limit.decode_rules'), require('limit.group')
 local packed = require('limit.packed')
 
 return function(keys, args, now)

@@ -1,6 +1,6 @@
 -- A shortcut through decide.lua for the usual take: one rule with no log and no
 -- ban, a plain count that this rule wrote, and no id or a new one. It keeps the
--- count in local variables, which is much faster. Any other take is handed on.
+-- count in local variables, which is much faster. Any other take goes to decide.lua.
 local record, binary, digits = require('limit.record'), require('limit.binary'), require('limit.digits')
 local call, pack, unpack_text, ceil, expiry = redis.call, binary.pack, binary.unpack, math.ceil, record.expiry
 local FORMAT, VERSION, TAG_SPAN = record.FORMAT, record.VERSION, record.TAG_SPAN
@@ -16,7 +16,7 @@ function take_one.begin(keys)
   return batch_reply
 end
 
-local function hand_on(names, operation, rules, cost, times, now)
+local function decide_in_full(names, operation, rules, cost, times, now)
   local decide = require('limit.decide')
   require('limit.home_store')(names, false, now, decide, batch_reply, operation, rules, 1, cost, times, now)
   for i, text in ipairs(call('MGET', unpack(names))) do
@@ -34,12 +34,12 @@ function take_one.decide(operation, rules, first, count, cost, times, now)
   local receipt = operation == 'take_once' and require('limit.receipt')
   local width, length = receipt and 2 or 1, #reply
   local new_life, new_expires -- all new counts of a group are alike
-  local new_epoch = receipt and receipt.new_epoch(keys[first + 1], now)
+  local new_generation = receipt and receipt.new_generation(keys[first + 1], now)
 
   for index = first, first + (count - 1) * width, width do
     local key, receipt_key = keys[index], receipt and keys[index + 1]
     local text = written[key] or stored[index]
-    local used, at, extra, expires, free, epoch = 0, now, 0, 0, capacity, nil
+    local used, at, extra, expires, free, generation = 0, now, 0, 0, capacity, nil
     local usual = usual_rule and not (receipt and (stored[index + 1] or written[receipt_key]))
     if usual and text then
       local version, kind
@@ -49,7 +49,7 @@ function take_one.decide(operation, rules, first, count, cost, times, now)
       usual = version == VERSION and kind == own_kind and expires % TAG_SPAN == tag and at <= now
       if usual then
         used, at, extra, free = advance(rule, now, used, at, extra)
-        epoch = #text == HEAD_SIZE and free < capacity and string.sub(text, SIZE + 1)
+        generation = #text == HEAD_SIZE and free < capacity and string.sub(text, SIZE + 1)
       end
     end
 
@@ -74,9 +74,9 @@ function take_one.decide(operation, rules, first, count, cost, times, now)
           new_life, new_expires = life, expires
         end
         text = pack(FORMAT, VERSION, own_kind, used, at, extra, expires)
-        epoch = epoch or new_epoch
-        if epoch then
-          text = text .. epoch
+        generation = generation or new_generation
+        if generation then
+          text = text .. generation
         end
         if needs_ttl then
           call('PSETEX', key, digits(ceil((expires - now) / 1000)), text)
@@ -85,7 +85,7 @@ function take_one.decide(operation, rules, first, count, cost, times, now)
         end
         written[key] = text
         if receipt then
-          text, expires = receipt.of_take(rule, cost, at, life, epoch, now)
+          text, expires = receipt.of_take(rule, cost, at, life, generation, now)
           call('PSETEX', receipt_key, digits(ceil((expires - now) / 1000)), text)
           written[receipt_key] = text
         end
@@ -96,7 +96,7 @@ function take_one.decide(operation, rules, first, count, cost, times, now)
       reply[length + 4] = life
       length = length + 4
     else
-      hand_on({ key, receipt_key or nil }, operation, rules, cost, times, now)
+      decide_in_full({ key, receipt_key or nil }, operation, rules, cost, times, now)
       length = #reply
     end
   end

@@ -60,7 +60,7 @@ function log.charge(state, rule, units, now)
 end
 
 function log.step_back(state, rule, step)
-  if state.far and step <= math.ceil(rule.window / 1000) then
+  if state.in_key and step <= math.ceil(rule.window / 1000) then
     return 0 -- a full log dates its takes that late
   end
   entries.load(state)

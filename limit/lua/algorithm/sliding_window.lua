@@ -3,8 +3,8 @@
 --
 -- The earlier takes are assumed to have come evenly, the first as their window
 -- began, and each leaves whole. So even traffic within the limit always passes.
--- Their size is assumed to be the least cost in their window: state.earlier_grain
--- for the window before, and state.grain for this one. With no state, both are 1.
+-- Their size is assumed to be the least cost in their window: state.earlier_least_cost
+-- for the window before, and state.least_cost for this one. With no state, both are 1.
 local muldiv = require('limit.muldiv')
 
 local sliding = { kind = 119, grows = true } -- "w"
@@ -16,12 +16,12 @@ function sliding.advance(rule, now, used, at, extra, state)
   elseif now >= at + window then
     at, used, extra = at + window, 0, used
     if state then
-      state.grain, state.earlier_grain = 1, state.grain
+      state.least_cost, state.earlier_least_cost = 1, state.least_cost
     end
   end
   if extra > 0 then
     still_counted = extra - muldiv(extra, now - at, window) - 1
-    still_counted = still_counted - still_counted % (state and state.earlier_grain or 1)
+    still_counted = still_counted - still_counted % (state and state.earlier_least_cost or 1)
   end
   if used + still_counted == 0 then
     return 0, now, 0, rule.limit
@@ -30,19 +30,19 @@ function sliding.advance(rule, now, used, at, extra, state)
 end
 
 function sliding.charge(state, _, _, _, cost)
-  if cost < state.grain or state.used == 0 then
-    state.grain = cost
+  if cost < state.least_cost or state.used == 0 then
+    state.least_cost = cost
   end
 end
 
 function sliding.fits_at(rule, cost, used, at, extra, state)
   local ends, fading, room = at + rule.window, extra, rule.limit - cost - used
-  local grain = state and state.earlier_grain or 1
+  local least_cost = state and state.earlier_least_cost or 1
   if room < 0 then
     ends, fading, room = ends + rule.window, used, rule.limit - cost
-    grain = state and state.grain or 1
+    least_cost = state and state.least_cost or 1
   end
-  return ends - muldiv(math.min(room - room % grain + grain, fading), rule.window, fading)
+  return ends - muldiv(math.min(room - room % least_cost + least_cost, fading), rule.window, fading)
 end
 
 function sliding.give_back(state, rule, units, mark)

@@ -1,11 +1,12 @@
 -- Rules that differ can meet on one name and key: during a change, or by mistake.
 -- Each carries the stored count over, and forgets it at its own pace. So that a
--- quick rule cannot wipe a slow one's quota, the count that it replaces is set aside
--- as a rival until it expires. When its own rule returns, the stricter of the two holds.
+-- quick rule cannot wipe a slow one's quota, the count that it replaces is kept
+-- as a displaced count until it expires. When its own rule returns, the stricter of the two holds.
 local record = require('limit.record')
 
--- With a ban and a grain, this keeps a state's length from being record.CUT_AT.
-local MAX_RIVALS = 4
+-- long_log.lua takes a text of record.CUT_AT bytes for one that it has cut short. With at most
+-- this many displaced counts, beside the other extensions, no whole state has that length.
+local MAX_DISPLACED = 4
 
 -- A count without the rule's tag is its own too, if it expires just when the rule forgets it.
 local function is_own(count, rule)
@@ -22,13 +23,13 @@ end
 local function resume_if_stricter(state, count, now)
   -- A log has lost its entries, and counts them all from its last take.
   local own = { used = count.used, at = math.min(count.at, now), extra = count.extra }
-  own.log, own.far, own.grain, own.earlier_grain = '', false, 1, 1
+  own.log, own.in_key, own.least_cost, own.earlier_least_cost = '', false, 1, 1
   record.advance(own, state.rule, now)
   if own.free < state.free then
     for field, value in pairs(own) do
       state[field] = value
     end
-    state.epoch, state.stale = '', state.stale or count.at > now
+    state.generation, state.stale = '', state.stale or count.at > now
   end
 end
 
@@ -36,26 +37,26 @@ local function expires_later(a, b)
   return a.expires > b.expires
 end
 
--- Brings a state to now, from the stored count and its rivals.
+-- Brings a state to now, from the stored count and those that were displaced before.
 return function(state, stored, now)
-  local rule, earlier_rivals, rivals = state.rule, state.rivals or {}, {}
+  local rule, earlier, displaced = state.rule, state.displaced or {}, {}
   if not is_own(stored, rule) then
     if rule.algorithm.refills then
       state.used = math.min(state.used, rule.capacity) -- a lowered limit leaves no debt
     end
     if stored.expires > now and stored.used + stored.extra > 0 then
-      rivals[1] = stored
+      displaced[1] = stored
     end
   end
   record.advance(state, rule, now)
-  for _, count in ipairs(earlier_rivals) do
+  for _, count in ipairs(earlier) do
     if is_own(count, rule) then
       resume_if_stricter(state, count, now)
     else
-      rivals[#rivals + 1] = count
+      displaced[#displaced + 1] = count
     end
   end
-  table.sort(rivals, expires_later)
-  rivals[MAX_RIVALS + 1] = nil
-  state.rivals = rivals[1] and rivals or false
+  table.sort(displaced, expires_later)
+  displaced[MAX_DISPLACED + 1] = nil
+  state.displaced = displaced[1] and displaced or false
 end

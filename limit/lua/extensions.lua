@@ -1,13 +1,13 @@
 -- What only some states have is stored as further records (see record.lua):
 --   state.ban     the letter "x": the ban began `at`, and lasts until it `expires`
---   state.grain   the letter "s", with state.earlier_grain as `extra`: see sliding_window.lua
---   state.rivals  the counts of other rules with this name: see rivals.lua
+--   state.least_cost   the letter "s", with state.earlier_least_cost as `extra`: see sliding_window.lua
+--   state.displaced  the counts of other rules with this name: see displaced.lua
 -- Reading also sets state.banned, the microseconds for which the ban still holds.
 local record, binary = require('limit.record'), require('limit.binary')
 
-local BAN, GRAIN = 120, 115
+local BAN, LEAST_COSTS = 120, 115
 
-local annex = {}
+local extensions = {}
 
 local function read_ban(state, began, expires, now)
   if began > now then -- the clock has stepped back
@@ -19,16 +19,16 @@ local function read_ban(state, began, expires, now)
 end
 
 -- Reads the records that follow the first `from` bytes, and returns where they end.
-function annex.read(state, text, from, now)
+function extensions.read(state, text, from, now)
   while #text >= from + record.SIZE and string.byte(text, from + 1) == record.VERSION do
     local _, kind, used, at, extra, expires = binary.unpack(record.FORMAT, text, from + 1)
-    if kind == GRAIN then
-      state.grain, state.earlier_grain = used, extra
+    if kind == LEAST_COSTS then
+      state.least_cost, state.earlier_least_cost = used, extra
     elseif kind == BAN and expires > now then
       read_ban(state, at, expires, now)
     elseif expires > now then
-      state.rivals = state.rivals or {}
-      table.insert(state.rivals, { kind = kind, used = used, at = at, extra = extra, expires = expires })
+      state.displaced = state.displaced or {}
+      table.insert(state.displaced, { kind = kind, used = used, at = at, extra = extra, expires = expires })
     end
     from = from + record.SIZE
   end
@@ -36,22 +36,22 @@ function annex.read(state, text, from, now)
 end
 
 -- Returns the records, and when the last of them expires.
-function annex.write(state)
+function extensions.write(state)
   local text, last_expiry = '', 0
   local function add(kind, used, at, extra, expires)
     text = text .. binary.pack(record.FORMAT, record.VERSION, kind, used, at, extra, expires)
     last_expiry = math.max(last_expiry, expires)
   end
-  if state.grain + state.earlier_grain > 2 then
-    add(GRAIN, state.grain, 0, state.earlier_grain, 0)
+  if state.least_cost + state.earlier_least_cost > 2 then
+    add(LEAST_COSTS, state.least_cost, 0, state.earlier_least_cost, 0)
   end
   if state.ban then
     add(BAN, 0, state.ban.at, 0, state.ban.expires)
   end
-  for _, rival in ipairs(state.rivals or {}) do
-    add(rival.kind, rival.used, rival.at, rival.extra, rival.expires)
+  for _, count in ipairs(state.displaced or {}) do
+    add(count.kind, count.used, count.at, count.extra, count.expires)
   end
   return text, last_expiry
 end
 
-return annex
+return extensions

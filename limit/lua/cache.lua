@@ -1,21 +1,21 @@
--- The values that one script call works on. A cell is a rule's state for one
--- key, or the receipt of a take. Each is read once and written at most once.
+-- A write-back cache of the values that one script call works on. A value is a rule's
+-- state for one key, or the receipt of a take. Each is read once and written at most once.
 local record = require('limit.record')
 local ceil, read = math.ceil, record.read
 
-local cells = {}
+local cache = {}
 
 local names, stored, now
-local states -- by name: the cells that this call has opened under a rule
-local put_texts, put_expiries -- by name: the cells that it has replaced; false for deleted
+local states -- by name: the values that this call has opened under a rule
+local put_texts, put_expiries -- by name: the values that it has replaced; false for deleted
 local changed, changed_count -- their names in order, and true for each name
 
 -- Making a state's table costs as much as deciding on it, so a Function reuses them.
 local pool, pool_used = {}, 0
 
--- Starts from the stored text of each named cell, false where there is none.
-function cells.begin(cell_names, texts, now_us)
-  names, stored, now = cell_names, texts, now_us
+-- Starts from the stored text of each named value, false where there is none.
+function cache.begin(value_names, texts, now_us)
+  names, stored, now = value_names, texts, now_us
   states, put_texts, put_expiries, changed, changed_count, pool_used = {}, {}, {}, {}, 0, 0
 end
 
@@ -29,7 +29,7 @@ local function wait(state, cost)
   end
   return rule.algorithm.fits_at(rule, cost, state.used, state.at, state.extra, state) - now
 end
-cells.wait = wait
+cache.wait = wait
 
 local function note_change(name)
   if not changed[name] then
@@ -38,17 +38,17 @@ local function note_change(name)
   end
 end
 
--- Has a state written. Its `life` is then the microseconds until its count is empty.
+-- Marks a state to be written. Its `life` is then the microseconds until its count is empty.
 local function keep(state)
   if not state.life then
     note_change(state.name)
   end
   state.life, state.stale = wait(state, state.rule.capacity), false
 end
-cells.keep = keep
+cache.keep = keep
 
 -- Adds a cost so many times, whether or not there is room.
-function cells.charge(state, cost, times)
+function cache.charge(state, cost, times)
   local rule, units = state.rule, cost * times
   if units > state.free and state.used + units > rule.max_used then
     units = math.max(rule.max_used - state.used, 0)
@@ -60,11 +60,11 @@ function cells.charge(state, cost, times)
   keep(state)
 end
 
-function cells.name(index)
+function cache.name(index)
   return names[index]
 end
 
--- Returns the text of a changed cell and when it expires, or nothing to delete it.
+-- Returns the text of a changed value and when it expires, or nothing to delete it.
 local function encode(name)
   local state = states[name]
   if state and state.life then
@@ -73,31 +73,31 @@ local function encode(name)
   return put_texts[name] or nil, put_expiries[name]
 end
 
--- Returns the text of the cell at an index, or nil.
+-- Returns the text of the value at an index, or nil.
 local function text_of(index)
   if changed[names[index]] then
     return (encode(names[index]))
   end
   return stored[index] or nil
 end
-cells.text = text_of
+cache.text = text_of
 
--- Replaces the cell at an index with a text, or with nil deletes it.
-function cells.put(index, text, expires)
+-- Replaces the value at an index with a text, or with nil deletes it.
+function cache.put(index, text, expires)
   local name = names[index]
   states[name], put_texts[name], put_expiries[name] = nil, text or false, expires
   note_change(name)
 end
 
--- Returns the state of the cell at an index under a rule, as of now; or nil and
+-- Returns the state of the value at an index under a rule, as of now; or nil and
 -- an obstacle.
-function cells.open(index, rule)
+function cache.open(index, rule)
   local name = names[index]
   local earlier = states[name]
   if earlier and earlier.rule == rule then
     return earlier
   elseif earlier and earlier.life then
-    cells.put(index, encode(name)) -- another rule reads what this one made of it
+    cache.put(index, encode(name)) -- another rule reads what this one made of it
   end
   local text = text_of(index)
 
@@ -111,13 +111,13 @@ function cells.open(index, rule)
   return state
 end
 
--- Calls write(name, text, life_ms) for each changed cell; text is nil to delete it.
+-- Calls write(name, text, life_ms) for each changed value; text is nil to delete it.
 -- A long log that was left in its key is updated there.
-function cells.flush(write)
+function cache.flush(write)
   for i = 1, changed_count do
     local name = changed[i]
     local state = states[name]
-    if not (state and state.life and state.far and require('limit.long_log').update(state, now)) then
+    if not (state and state.life and state.in_key and require('limit.long_log').update(state, now)) then
       local text, expires = encode(name)
       write(name, text, text and ceil((expires - now) / 1000))
     end
@@ -127,4 +127,4 @@ function cells.flush(write)
   end
 end
 
-return cells
+return cache

@@ -13,7 +13,7 @@ local function rules_of(text)
   elseif #text == RULE_SIZE then
     rules = { new_rule(string.sub(text, 1, 1), unpack('>I8I8I8I8I8', text, 2)) }
   else
-    -- One table for equal rules lets different limiters share an open cell.
+    -- One table for equal rules lets different limiters share an open value.
     rules = {}
     for at = 1, #text, RULE_SIZE do
       rules[#rules + 1] = rules_of(string.sub(text, at, at + RULE_SIZE - 1))[1]
