@@ -142,9 +142,10 @@ func (l *Locker) tryTogether(ctx context.Context, t *terms, held *Lock) error {
 	}
 }
 
-// reenter joins a hold on name, of a Lock that held is nested in, that has the same
-// terms. Failing that it returns a hold to obtain. On other terms that is one more
-// hold of the same owner, so Redis knows what stays held as each is released.
+// reenter looks for name among the Locks that held is nested in. If one has it on the same
+// terms, held joins that hold. Otherwise the caller must obtain the hold that is returned. If
+// an enclosing Lock has the name on other terms, that is one more hold of the same owner, so
+// that Redis knows what stays held as each is released.
 func (l *Locker) reenter(ctx context.Context, held *Lock, name string, t *terms) (h *hold, isJoined bool, err error) {
 	var enclosing *hold
 	for outer := held.outer; outer != nil; outer = outer.outer {

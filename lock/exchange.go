@@ -44,8 +44,8 @@ type answer struct {
 	fence   int64
 	// With ErrBusy: when an expiry could change the answer, and the deadline, by
 	// the server's clock, of the place in the queue.
-	retryIn time.Duration
-	placeMS int64
+	retryIn         time.Duration
+	queueDeadlineMS int64
 }
 
 // partition sorts the indexes of reqs into parts that have one action on one shard.
@@ -190,7 +190,7 @@ func decodeParts(replies []any, reqs []*request, answers []answer) (ok bool) {
 func decodeLine(line string) (index int, a answer, ok bool) {
 	values, isWhole := fourValues(line, " ")
 	refusal, isKnown := refusals[values[1]]
-	a = answer{refusal: refusal, placeMS: number(values[3])}
+	a = answer{refusal: refusal, queueDeadlineMS: number(values[3])}
 	if refusal == nil {
 		a.fence = number(values[2])
 	} else {

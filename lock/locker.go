@@ -45,10 +45,10 @@ type Locker struct {
 	id      string // names its channel and starts its tickets
 	tickets atomic.Uint64
 
-	acquiring *engine.Gate
-	chores    *engine.Gate // what runs in the background
-	life      context.Context
-	endLife   context.CancelFunc
+	acquiring  *engine.Gate
+	background *engine.Gate // what runs in the background
+	life       context.Context
+	endLife    context.CancelFunc
 }
 
 // idLength is CHANNEL_LENGTH in queue.lua. It also takes a record past the 64
@@ -67,12 +67,12 @@ func New(client *stockade.Client, config Config) (*Locker, error) {
 	}
 	e := (*engine.Engine)(client)
 	l := &Locker{
-		engine:    e,
-		config:    config,
-		scripts:   newScripts(e, config),
-		id:        rand.Text()[:idLength],
-		acquiring: engine.NewGate(e.Config().MaxPending),
-		chores:    engine.NewGate(e.Config().MaxPending),
+		engine:     e,
+		config:     config,
+		scripts:    newScripts(e, config),
+		id:         rand.Text()[:idLength],
+		acquiring:  engine.NewGate(e.Config().MaxPending),
+		background: engine.NewGate(e.Config().MaxPending),
 	}
 	l.life, l.endLife = context.WithCancel(context.Background())
 	for i := range l.shards {
@@ -94,7 +94,7 @@ func (l *Locker) close(ctx context.Context) error {
 			l.start(func() error { return l.takeBack(&h.claim, nil) })
 		}
 	}
-	return errors.Join(err, l.chores.Close(ctx))
+	return errors.Join(err, l.background.Close(ctx))
 }
 
 // catchUp has holders and waiters ask Redis now, where their timers would take seconds.
@@ -109,17 +109,17 @@ func (l *Locker) newTicket() string {
 	return string(strconv.AppendUint(append(buffer[:0], l.id...), l.tickets.Add(1), 36))
 }
 
-// start runs a chore that closing waits for, and delivers its error. If there
+// start runs a task that closing waits for, and delivers its error. If there
 // is no room for it, leases and timeouts stand in.
-func (l *Locker) start(chore func() error) <-chan error {
+func (l *Locker) start(task func() error) <-chan error {
 	done := make(chan error, 1)
-	if err := l.chores.Enter(); err != nil {
+	if err := l.background.Enter(); err != nil {
 		done <- err
 		return done
 	}
 	go func() {
-		defer l.chores.Leave()
-		done <- chore()
+		defer l.background.Leave()
+		done <- task()
 	}()
 	return done
 }
@@ -127,10 +127,10 @@ func (l *Locker) start(chore func() error) <-chan error {
 // cleanUpGrace is how long a caller whose call is over waits for its cleaning up.
 const cleanUpGrace = 50 * time.Millisecond
 
-// cleanUp starts a chore, and returns its error, or errCleaningUp if that is slow to come.
-func (l *Locker) cleanUp(chore func() error) error {
+// cleanUp starts a task, and returns its error, or errCleaningUp if that is slow to come.
+func (l *Locker) cleanUp(task func() error) error {
 	select {
-	case err := <-l.start(chore):
+	case err := <-l.start(task):
 		return err
 	case <-time.After(cleanUpGrace):
 		return errCleaningUp

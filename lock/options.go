@@ -80,10 +80,11 @@ type terms struct {
 	wait    time.Duration
 	owner   string
 	holdID  string
-	ticket  string
+	ticket  string // names this call, in the queue and in its wake-ups
 
-	// confirmsPush is for a grant that nothing will renew, whose owner other calls
-	// may use, or whose least time Redis starts only when it is asked again.
+	// confirmsPush makes a waiter ask Redis again after a push, and not take the push as its grant.
+	// That is needed if nothing will renew the grant, if other calls may use the same owner, or
+	// if there is a minimum hold, which Redis starts only when it is asked.
 	confirmsPush bool
 	oneName      [1]string
 }

@@ -68,8 +68,8 @@ func newScripts(e *engine.Engine, config Config) *scripts {
 	}
 }
 
-// crowd is how many acquires in progress fill batches of their own.
-const crowd = 64
+// busyAcquires is how many acquires in progress fill batches of their own.
+const busyAcquires = 64
 
 // acquire sends one attempt at a claim.
 func (s *scripts) acquire(ctx context.Context, call engine.Call, req *request) (answer, error) {
@@ -92,7 +92,7 @@ func (s *scripts) acquire(ctx context.Context, call engine.Call, req *request) (
 // behind a crowd of them, nor fail with them on a full Redis.
 func (s *scripts) release(ctx context.Context, req *request) (answer, error) {
 	call := req.shard.batched()
-	if s.acquires.Load() >= crowd {
+	if s.acquires.Load() >= busyAcquires {
 		return s.releases.Do(ctx, call, req)
 	}
 	a, err := s.shared.Do(ctx, call, req)

@@ -11,8 +11,8 @@ import (
 
 // push says that a place in a queue became a grant. The zero push only says to ask again.
 type push struct {
-	fence   int64
-	placeMS int64
+	fence           int64
+	queueDeadlineMS int64
 }
 
 type waiterKey struct{ ticket, name string }
@@ -82,7 +82,7 @@ func (w *wakes) deliver(lines string) {
 	for line := range strings.Lines(lines) {
 		values, _ := fourValues(line, "\t")
 		if pushes, expected := w.waiters[waiterKey{values[0], values[1]}]; expected {
-			offer(pushes, push{fence: number(values[2]), placeMS: number(values[3])})
+			offer(pushes, push{fence: number(values[2]), queueDeadlineMS: number(values[3])})
 		} else {
 			w.missed.Add(1)
 		}

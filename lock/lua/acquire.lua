@@ -1,11 +1,11 @@
 -- Acquires locks of one shard.
 --
--- args     n names; n claims (see lone.lua); how long a place in a queue is kept, in
+-- args     n names; n claims (see sole_holder.lua); how long a place in a queue is kept, in
 --          milliseconds; and a letter for each request: q to queue or t to try. With
 --          Q or T the claim goes on with "weight min_hold_ms hold_id".
 -- Returns  nothing if every lock was free, and now_us is then each one's fence; or
 --          lines as in batch.lua for those that were not
-local lone = require('lock.lone')
+local sole_holder = require('lock.sole_holder')
 
 local stamp, stamped_us -- the start of a record, which all shards of a call share
 
@@ -19,7 +19,8 @@ local function take_free(key, args, letters)
   local writes, size = { unpack(args) }, 0 -- the copy only sizes the table
   local are_all_plain = not string.find(letters, '[QT]')
   for i = count, 1, -1 do -- backwards, so that a name's first claim is written last
-    if records.err or not are_all_plain and string.find(letters, '^[QT]', i) then
+    local needs_queue_record = not are_all_plain and string.find(letters, '^[QT]', i)
+    if records.err or needs_queue_record then
       records[i] = true -- for the queue's rules to answer
     elseif not records[i] then
       writes[size + 1], writes[size + 2] = args[i], stamp .. args[count + i]
@@ -41,7 +42,7 @@ end
 
 return function(key, args, now_us)
   if stamped_us ~= now_us then
-    stamp, stamped_us = string.format(lone.STAMP, now_us, now_us / 1000), now_us
+    stamp, stamped_us = string.format(sole_holder.STAMP, now_us, now_us / 1000), now_us
   end
   local letters = args[#args]
   local others = take_free(key, args, letters)

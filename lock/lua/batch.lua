@@ -3,11 +3,12 @@
 -- indexes  which requests; args[index] is the lock's name
 -- owners   the owner of each of those
 -- rule     function(lock, owner, index), which returns a code and up to two numbers
+-- even_if_full  see store.save
 -- Returns  a line "index code number number" for each
 local queue = require('lock.queue')
 local store = require('lock.store')
 
-return function(key, args, now_us, indexes, owners, rule, when_full)
+return function(key, args, now_us, indexes, owners, rule, even_if_full)
   local fields, previous = {}, nil
   for i = 1, #indexes do
     local name = args[indexes[i]]
@@ -27,6 +28,6 @@ return function(key, args, now_us, indexes, owners, rule, when_full)
     end
     lines[i] = string.format('%d %s %d %d', indexes[i], code, first or 0, second or 0)
   end
-  queue.save(when_full)
+  queue.save(even_if_full)
   return table.concat(lines, '\n')
 end

@@ -1,7 +1,7 @@
 -- Reads the named options of an FCALL acquire, from args[first] on. Returns the end
 -- of a claim (see acquire.lua), or nil and a message.
 local check = require('shared.check')
-local plain = require('lock.plain')
+local fcall = require('lock.fcall_shared')
 
 local NAMES = { weight = true, min_hold_ms = true, hold_id = true }
 local USAGE = 'expected at most 5 arguments, and then weight, min_hold_ms or hold_id, each once and with a value'
@@ -18,9 +18,9 @@ return function(args, first, permits)
   local weight, bad_weight = check.integer('weight', given.weight or '1', 1, math.max(permits, 1))
   local min_hold_ms, bad_min_hold = 0, nil
   if given.min_hold_ms and given.min_hold_ms ~= '0' then
-    min_hold_ms, bad_min_hold = plain.lease('min_hold_ms, unless it is 0,', given.min_hold_ms)
+    min_hold_ms, bad_min_hold = fcall.lease('min_hold_ms, unless it is 0,', given.min_hold_ms)
   end
-  local fault = bad_weight or bad_min_hold or given.hold_id and plain.hold_id_fault(given.hold_id)
+  local fault = bad_weight or bad_min_hold or given.hold_id and fcall.hold_id_fault(given.hold_id)
   if fault then
     return nil, fault
   end

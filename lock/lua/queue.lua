@@ -23,8 +23,8 @@ function queue.open(shard_key, fields, time_us)
   return store.open(key, fields, now_ms)
 end
 
-function queue.save(when_full)
-  store.save(now_us, when_full)
+function queue.save(even_if_full)
+  store.save(now_us, even_if_full)
   for channel, lines in pairs(wakes) do
     -- A user with no channel rights is refused here, and its waiters poll.
     redis.pcall('PUBLISH', string.sub(key, 1, -4) .. 'wake:' .. channel, table.concat(lines, '\n'))

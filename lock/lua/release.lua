@@ -6,7 +6,7 @@
 --          owner take_back hold_id ticket takes back what one call made
 --          owner break                    removes the holder, whatever it has
 -- Returns  nothing if each lock is now free, or lines as in batch.lua for the others
-local lone = require('lock.lone')
+local sole_holder = require('lock.sole_holder')
 
 return function(key, args, now_us)
   local count, now_ms = #args / 2, math.floor(now_us / 1000)
@@ -18,7 +18,7 @@ return function(key, args, now_us)
     local record, owner = records[i], args[count + i]
     local is_held = live_start and record == live_start .. owner
     if record and not is_held then
-      local fence, renewed_ms, _, lease_ms, _, holder = string.match(record, lone.PATTERN)
+      local fence, renewed_ms, _, lease_ms, _, holder = string.match(record, sole_holder.PATTERN)
       is_held = holder == owner and renewed_ms + lease_ms >= now_ms and fence + 0 < now_us
       live_start = is_held and string.sub(record, 1, -#owner - 1)
     end

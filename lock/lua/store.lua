@@ -1,13 +1,13 @@
 -- Reads the locks of one shard into tables, and writes back those that changed.
 --
--- A shard is a hash. The field NAME is a lock's record: see lone.lua for the
+-- A shard is a hash. The field NAME is a lock's record: see sole_holder.lua for the
 -- usual one. Otherwise it heads a doubly linked list, holders first and then
 -- waiters, with a field NAME<tab>OWNER for each. So no step's cost grows with
 -- the queue, and a call needs one key, which keeps it working while a slot moves.
 --
 -- Version 2 adds weights, least times and named holds. A lock is stored in it only
 -- once it uses one of them, so processes that know only version 1 can share the rest.
-local lone = require('lock.lone')
+local sole_holder = require('lock.sole_holder')
 
 local HEAD = '%dQ\t%d\t%d\t%d\t%d\t%d\t%s\t%s\t%s'
 local HEAD_PATTERN = '^([12])Q\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t(%d+)\t([^\t]*)\t([^\t]*)\t([^\t]*)\t?(%d*)$'
@@ -119,7 +119,7 @@ local function decode(name, text)
   if not text then
     return new_lock(name, 1, 0, 0, 0, 0, 0, '', '', '', 0)
   end
-  local fence, renewed_ms, permits, lease_ms, ticket, owner = string.match(text, lone.PATTERN)
+  local fence, renewed_ms, permits, lease_ms, ticket, owner = string.match(text, sole_holder.PATTERN)
   if not fence then
     local lock = new_lock(name, string.match(text, HEAD_PATTERN))
     if lock then
@@ -161,7 +161,7 @@ end
 local function encode_lone(holder)
   local renewed_ms = holder.deadline_ms - holder.lease_ms
   return string.format(
-    lone.RECORD,
+    sole_holder.RECORD,
     holder.fence,
     renewed_ms,
     holder.permits,
@@ -218,9 +218,10 @@ local function call_in_parts(command, values)
   end
 end
 
--- when_full is for calls that must work on a full Redis, which lets a script write
--- once it has deleted, even nothing. That keeps held locks alive and their queues moving.
-function store.save(now_us, when_full)
+-- A Redis that is out of memory refuses a script's first write, but always takes an HDEL,
+-- and then every later write of that script. So with even_if_full an HDEL goes first, of
+-- a field that does not exist if need be. That keeps held locks alive and their queues moving.
+function store.save(now_us, even_if_full)
   local writes, deletes = {}, {}
   for _, lock in pairs(locks) do
     if lock.changed then
@@ -228,8 +229,8 @@ function store.save(now_us, when_full)
     end
   end
   -- A node that is handing over the slot cannot make a key again once it has
-  -- vanished. Calls with when_full make no new lock, so only they may delete first.
-  if when_full then
+  -- vanished. Calls with even_if_full make no new lock, so only they may delete first.
+  if even_if_full then
     call_in_parts('HDEL', #deletes == 0 and #writes > 0 and { '' } or deletes)
     call_in_parts('HSET', writes)
   else

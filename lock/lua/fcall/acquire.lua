@@ -3,22 +3,22 @@
 --        [pairs of weight, min_hold_ms or hold_id and its value]
 -- Reply  {'ok', fence}, {'lock_busy', retry_ms}, {'lock_upgrade'}, {'overloaded'},
 --        {'unavailable', [message]} or {'invalid', message}
-local plain = require('lock.plain')
+local fcall = require('lock.fcall_shared')
 
 local PERMITS = { write = 1, read = 0 }
 local CHECK_ONE_IN = 256
 
--- Returns the start of a claim (see lone.lua) and queue_ms, or nil and a message.
+-- Returns the start of a claim (see sole_holder.lua) and queue_ms, or nil and a message.
 local read_terms = require('shared.remember')(function(args)
   local mode = args[4] or 'write'
-  local lease_ms, bad_lease = plain.lease('lease_ms', args[3])
+  local lease_ms, bad_lease = fcall.lease('lease_ms', args[3])
   local permits, bad_mode = PERMITS[mode], nil
   if not permits then
     permits, bad_mode = require('shared.check').integer('mode, unless it is write or read,', mode, 1, 10000)
   end
   local queue_ms, bad_queue = 0, nil
   if args[5] and args[5] ~= '0' then
-    queue_ms, bad_queue = plain.lease('queue_ms, unless it is 0,', args[5])
+    queue_ms, bad_queue = fcall.lease('queue_ms, unless it is 0,', args[5])
   end
   local fault = bad_lease or bad_mode or bad_queue
   return not fault and {
@@ -31,7 +31,7 @@ end)
 
 return function(keys, args, now_us)
   local terms, bad_terms = read_terms(args, 3, math.min(#args, 5))
-  local fault = plain.fault(keys, args, 11) or bad_terms
+  local fault = fcall.fault(keys, args, 11) or bad_terms
   local tail = ''
   if not fault and #args > 5 then
     tail, fault = require('lock.options')(args, 6, terms.permits)
@@ -57,6 +57,6 @@ return function(keys, args, now_us)
   if not line then
     return { 'ok', now_us }
   end
-  local code, number = plain.answer(line)
+  local code, number = fcall.answer(line)
   return { code, (code == 'ok' or code == 'lock_busy') and number or nil }
 end

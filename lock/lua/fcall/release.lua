@@ -2,14 +2,14 @@
 -- ARGV   name, owner, [hold_id]
 -- Reply  {'ok'}, {'lock_not_held'}, {'unavailable'} or {'invalid', message}
 -- Flags  allow-oom
-local plain = require('lock.plain')
+local fcall = require('lock.fcall_shared')
 
 return function(keys, args, now_us)
-  local fault = plain.fault(keys, args, 3) or args[3] and plain.hold_id_fault(args[3])
+  local fault = fcall.fault(keys, args, 3) or args[3] and fcall.hold_id_fault(args[3])
   if fault then
     return { 'invalid', fault }
   end
   local detail = args[3] and args[2] .. '\trelease\t' .. args[3] or args[2]
   local line = require('lock.release')(keys[1], { args[1], detail }, now_us)
-  return { line and plain.answer(line) or 'ok' }
+  return { line and fcall.answer(line) or 'ok' }
 end

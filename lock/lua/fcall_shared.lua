@@ -3,10 +3,10 @@ local check = require('shared.check')
 
 local KEY_ENDINGS = { 'lock:{0}', 'lock:{1}', 'lock:{2}', 'lock:{3}' }
 
-local plain = {}
+local fcall = {}
 
 -- Returns a message if the key, the name (args[1]) or the owner (args[2]) is wrong.
-function plain.fault(keys, args, most_args)
+function fcall.fault(keys, args, most_args)
   if #keys ~= 1 or #args > most_args then
     return string.format('expected 1 key and at most %d arguments', most_args)
   end
@@ -22,17 +22,17 @@ function plain.fault(keys, args, most_args)
   end
 end
 
-function plain.lease(what, text)
+function fcall.lease(what, text)
   return check.integer(what, text, 100, 30 * 24 * 3600 * 1000)
 end
 
-function plain.hold_id_fault(text)
+function fcall.hold_id_fault(text)
   local _, fault = check.name('hold_id', text, 128)
   return fault
 end
 
 -- Returns the code and first number in the line that answers a batch of one.
-function plain.answer(line)
+function fcall.answer(line)
   local code, number = string.match(line, '^1 (%S+) (%d+)')
   if code == 'wrong_type' then
     error({ err = 'WRONGTYPE the key of the locks holds another kind of value' })
@@ -40,4 +40,4 @@ function plain.answer(line)
   return code == 'unknown_format' and 'unavailable' or code, number + 0
 end
 
-return plain
+return fcall
