@@ -4,11 +4,12 @@
 local direct = require('sale.entry.direct')
 local orders = require('sale.model.orders')
 local refund = require('sale.operations.refund')
+local read_terms = require('sale.entry.direct_terms')
 
 return function(keys, args, now_us)
   local buyer, id, refund_id, restock = args[1], args[2], args[3], args[4]
   local all = args[5] == 'all' and #args == 5
-  local asked, problem = direct.triples(args, all and 6 or 5, #args)
+  local asked, problem = read_terms(args, all and 6 or 5, #args)
   local reply = direct.begin(keys, args, now_us, 'the buyer', 'the id', "the refund's id")
     or (restock ~= '0' and restock ~= '1' and { 'invalid', 'restock must be 0 or 1' })
     or (not asked and { 'invalid', problem })
