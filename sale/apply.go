@@ -77,7 +77,7 @@ func checkLayout(ctx context.Context, v *shard.Sale, spec Spec) error {
 	if Durability(v.Durability) == spec.Durability && len(v.Shards) == spec.Shards {
 		return nil
 	}
-	if _, err := v.Home().Read(ctx, shard.UntilCommitted); errors.Is(err, problem.ErrGone) {
+	if _, err := v.First().Read(ctx, shard.UntilCommitted); errors.Is(err, problem.ErrGone) {
 		return err
 	}
 	return fmt.Errorf("%w: sale %q has durability %s and shards %d, which cannot change", ErrCannotApply, v.Name, v.Durability, len(v.Shards))

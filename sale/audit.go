@@ -42,7 +42,7 @@ func (s *Sales) Audit(ctx context.Context, sale string, options AuditOptions) (r
 		}
 		current, err := get(ctx, v)
 		if err == nil {
-			err = v.Home().CheckSKUs(ctx, current.Totals.Items)
+			err = v.First().CheckSKUs(ctx, current.Totals.Items)
 		}
 		if err != nil {
 			return err

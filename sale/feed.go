@@ -93,14 +93,14 @@ func parseFeedCursor(text string) (feedCursor, error) {
 	return cursor, nil
 }
 
-// readFeed needs only SQL. A feed that is fresh has no cursor yet, so it is not that of a deleted sale.
-func (s *Sales) readFeed(ctx context.Context, name string, cursor feedCursor, page *eventCollector, fresh bool) (EventPage, error) {
+// readFeed needs only SQL. A deleted sale can be read to its end from a cursor, but not by a new reader.
+func (s *Sales) readFeed(ctx context.Context, name string, cursor feedCursor, page *eventCollector, isNewReader bool) (EventPage, error) {
 	ctx, cancel := context.WithTimeout(ctx, shard.LongQuery)
 	defer cancel()
 	// Read before the entries: a deleted sale gets no more of them.
 	sale, deleted, err := s.store.FindByID(ctx, cursor.sale)
 	switch {
-	case fresh && (deleted || errors.Is(err, journal.ErrNoSale)):
+	case isNewReader && (deleted || errors.Is(err, journal.ErrNoSale)):
 		return EventPage{}, problem.ErrGone
 	case errors.Is(err, journal.ErrNoSale), err == nil && (sale.Name != name || sale.Shards != len(cursor.places)):
 		return EventPage{}, badCursor(cursor.String())

@@ -67,7 +67,8 @@ func (s *Sales) readAll(ctx context.Context, cursor string, page *eventCollector
 	return page.result(allCursor(reader.at)), nil
 }
 
-// runReader fills one page from the feed's runs.
+// runReader fills one page from the feed over all sales. That is a numbered list of
+// runs, each of which is some consecutive entries of one shard.
 type runReader struct {
 	*Sales
 	page *eventCollector
@@ -137,9 +138,9 @@ func (r *runReader) nextEntry(ctx context.Context, in journal.Shard) (_ journal.
 
 // numbering lets one of a process's readers at a time number the new entries, for all of them.
 type numbering struct {
-	turn chan struct{} // guards the rest
-	// began is when the last numbering that succeeded did, and wrote when the last that found entries ended.
-	began, wrote time.Time
+	turn  chan struct{} // guards the rest
+	began time.Time     // the start of the last numbering that succeeded
+	wrote time.Time     // the end of the last one that found entries
 }
 
 // catchUp returns when all that was committed before the call is in runs.

@@ -97,7 +97,7 @@ func get(ctx context.Context, v *shard.Sale) (Sale, error) {
 	for _, item := range sale.Items {
 		declared[item.SKU] = true
 	}
-	if err := v.Home().CheckSKUs(ctx, state.Catalog.Listed); err != nil {
+	if err := v.First().CheckSKUs(ctx, state.Catalog.Listed); err != nil {
 		return sale, err
 	}
 	err = catalog.EachPage(ctx, v, func(items []codec.Item) error {

@@ -113,7 +113,7 @@ func itemCursorPrefix(v *shard.Sale) string { return "i" + strconv.FormatInt(v.I
 func startOfPage(ctx context.Context, v *shard.Sale, cursor string) (after string, err error) {
 	state, err := catalog.Read(ctx, v, shard.ForDisplay, false)
 	if err == nil {
-		err = v.Home().CheckSKUs(ctx, state.Catalog.Listed)
+		err = v.First().CheckSKUs(ctx, state.Catalog.Listed)
 	}
 	if err != nil || cursor == "" {
 		return "", err

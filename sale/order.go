@@ -30,7 +30,7 @@ func (s *Sales) Order(ctx context.Context, sale string, req Request) (order Orde
 
 func (s *Sales) reportOrder(sale string, replayed bool, err error) {
 	switch {
-	case s.pool.Remembered(sale) == nil:
+	case s.pool.Remembered(sale) == nil: // A name that is no sale's must not become a metric's label.
 	case err != nil:
 		s.onOrder(sale, cmp.Or(engine.Code(err), "abandoned"))
 	case replayed:
@@ -66,7 +66,7 @@ func (s *Sales) order(ctx context.Context, sale string, req *Request, order *Ord
 	lines := make([]Line, 2*count) // one allocation serves both lists
 	if record := values.Text(); record != "" {
 		err = readOrder(req.Buyer, record, ans, order)
-	} else {
+	} else { // The script sends no record of a new order that is just what was asked for.
 		*order = Order{
 			Buyer: req.Buyer, ID: req.ID, State: Sold, Revision: 1, CreatedAt: timeOf(ans.NowMS), Meta: meta,
 			Debits: slices.Clone(t.debits), Credits: slices.Clone(t.credits),
@@ -74,10 +74,12 @@ func (s *Sales) order(ctx context.Context, sale string, req *Request, order *Ord
 		if hold := cmp.Or(req.Hold.Milliseconds(), ans.HoldMS); hold > 0 {
 			order.State, order.ExpiresAt = Held, timeOf(ans.NowMS+hold)
 		}
-		if copy(lines, t.lines) > 0 {
+		if count > 0 {
+			copy(lines, t.lines)
 			order.Lines = lines[:count:count]
 		}
 	}
+	// Equal orders in a row are all told the stock after the last of them, so the later ones' units are added back.
 	for i, line := range t.lines {
 		lines[count+i] = Line{SKU: line.SKU, Quantity: max(values.Int()+int64(ans.Later)*line.Quantity, 0)}
 		order.Left = lines[count:]

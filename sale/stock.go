@@ -38,10 +38,10 @@ func (s *Sales) Restock(ctx context.Context, sale string, restock Restock) (resu
 	}
 	operation := codec.Pack{}.Array(4).Text("restock").Text(restock.ID).Text(restock.SKU).Int(restock.Quantity)
 	err = s.with(ctx, sale, func(v *shard.Sale) error {
-		run := func() (shard.Answer, error) { return v.Home().Manage(ctx, shard.Durable, operation) }
+		run := func() (shard.Answer, error) { return v.First().Manage(ctx, shard.Durable, operation) }
 		ans, err := run()
 		if err == nil {
-			ans, err = shards.WithStock(ctx, v.Home(), ans, run)
+			ans, err = shards.WithStock(ctx, v.First(), ans, run)
 		}
 		if err == nil {
 			result.Stock, result.Replayed, err = s.numberIn(ans)

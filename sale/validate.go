@@ -12,7 +12,7 @@ import (
 	"github.com/stockade-go/stockade/sale/internal/codec"
 )
 
-// The limits of input. lua/entry/direct.lua repeats those of an order.
+// The limits of input. lua/entry/direct_terms.lua repeats those of an order.
 const (
 	// MaxItems is how many items a sale can list.
 	MaxItems = 2_000_000

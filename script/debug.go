@@ -58,7 +58,7 @@ func (s *Script) Debug(ctx context.Context, options DebugOptions, keys []string,
 		}
 		return report, err
 	}
-	report.Reply, err = s.settle(value)
+	report.Reply, err = s.matchCode(value)
 	report.RolledBack = options.DryRun || err != nil && s.mode(options) != ""
 	return report, err
 }

@@ -46,7 +46,7 @@ func (s *Script) Run(ctx context.Context, keys []string, args ...any) (_ Reply, 
 		s.meter.observe(time.Since(start), &s.meter.errors)
 		return Reply{}, err
 	}
-	reply, refusal := s.settle(value)
+	reply, refusal := s.matchCode(value)
 	if refusal != nil {
 		s.meter.observe(time.Since(start), &s.meter.refusals)
 		return reply, refusal
@@ -90,8 +90,8 @@ func (s *Script) send(ctx context.Context, wrapped *lua.Script, keys []string, a
 	return value, err
 }
 
-// settle looks a reply up among the header's codes.
-func (s *Script) settle(value any) (Reply, error) {
+// matchCode looks a reply up among the header's codes.
+func (s *Script) matchCode(value any) (Reply, error) {
 	reply := Reply{value: value}
 	if len(s.header.Codes) == 0 {
 		return reply, nil

@@ -56,7 +56,7 @@ func Run(ctx context.Context, sale *shard.Sale, count func(orders int)) (Finding
 	case sale.HasLedger():
 		err = sale.EachShard(func(s *shard.Shard) error { return a.compareWithLedger(ctx, s) })
 	default:
-		err = a.recountRedis(ctx, sale.Home())
+		err = a.recountRedis(ctx, sale.First())
 	}
 	return a.Findings, err
 }

@@ -31,10 +31,10 @@ const errReplan Refusal = "replan"
 // send makes one change on shard 0.
 func send(ctx context.Context, sale *shard.Sale, name string, change shards.Change) (shard.Answer, error) {
 	operation := change.Operation(name)
-	run := func() (shard.Answer, error) { return sale.Home().ChangeCatalog(ctx, operation) }
+	run := func() (shard.Answer, error) { return sale.First().ChangeCatalog(ctx, operation) }
 	ans, err := run()
 	if err == nil {
-		ans, err = shards.WithStock(ctx, sale.Home(), ans, run)
+		ans, err = shards.WithStock(ctx, sale.First(), ans, run)
 	}
 	switch {
 	case err != nil:
@@ -70,7 +70,7 @@ func Apply(ctx context.Context, sale *shard.Sale, spec Spec, create bool) error 
 			}
 		}
 		if errors.Is(err, errReplan) { // Another Apply came in between.
-			if err = retries.Wait(ctx, sale.Home(), "keeps being applied by others"); err == nil {
+			if err = retries.Wait(ctx, sale.First(), "keeps being applied by others"); err == nil {
 				continue
 			}
 		}
@@ -175,6 +175,6 @@ func SetPaused(ctx context.Context, sale *shard.Sale, paused bool) error {
 	if paused {
 		change.Event = codec.EventPaused
 	}
-	_, err := sale.Home().Manage(ctx, shard.Durable, change.Operation("change"))
+	_, err := sale.First().Manage(ctx, shard.Durable, change.Operation("change"))
 	return finish(ctx, sale, false, err)
 }

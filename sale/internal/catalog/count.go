@@ -40,7 +40,7 @@ func SetCounts(ctx context.Context, sale *shard.Sale, id string, counts []Count)
 		for i, count := range part {
 			p = p.Text(count.SKU).Int(count.OnHand).Int(elsewhere[i])
 		}
-		ans, err := sale.Home().Manage(ctx, shard.Durable, p)
+		ans, err := sale.First().Manage(ctx, shard.Durable, p)
 		if err == nil && ans.Status == shard.Refused {
 			return Refusal(ans.Refusal())
 		}

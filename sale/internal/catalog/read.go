@@ -31,7 +31,7 @@ func Read(ctx context.Context, sale *shard.Sale, wait shard.Wait, withSpec bool)
 	if !withSpec {
 		fields = fields[:len(fields)-2]
 	}
-	ans, err := sale.Home().Read(ctx, wait, fields...)
+	ans, err := sale.First().Read(ctx, wait, fields...)
 	if err != nil {
 		return state, err
 	}

@@ -64,13 +64,13 @@ func (s *Sale) Participate() {
 	}
 }
 
-// Home is shard 0, which has the rules and all declared stock.
-func (s *Sale) Home() *Shard { return s.Shards[0] }
+// First is shard 0, which has the rules and all declared stock.
+func (s *Sale) First() *Shard { return s.Shards[0] }
 
 // ShardOf must never change its answer: it says where stored orders are.
 func (s *Sale) ShardOf(buyer string) *Shard {
 	if len(s.Shards) == 1 {
-		return s.Home()
+		return s.First()
 	}
 	return s.Shards[int(crc32.ChecksumIEEE([]byte(buyer))>>1)%len(s.Shards)]
 }

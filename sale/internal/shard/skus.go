@@ -12,7 +12,7 @@ import (
 
 // SKUs returns up to limit of the sale's SKUs in the order of their bytes, delisted ones too, from the first that is not below from.
 func (s *Sale) SKUs(ctx context.Context, from string, limit int) (skus []string, err error) {
-	home := s.Home()
+	home := s.First()
 	if !s.HasLedger() {
 		reply, err := s.Pool.scripts.command.Read(ctx, home.SKUKey(), "ZRANGEBYLEX", "["+from, "+", "LIMIT", "0", strconv.Itoa(limit))
 		return reply.Texts(), err

@@ -161,7 +161,7 @@ func (r *round) stableSurvey(ctx context.Context, sale *shard.Sale, skus []strin
 				return err
 			})
 		case changing:
-			err = retries.Wait(ctx, sale.Home(), stockKeepsMoving)
+			err = retries.Wait(ctx, sale.First(), stockKeepsMoving)
 		default:
 			return distributions, nil
 		}
@@ -177,7 +177,7 @@ func endShortage(ctx context.Context, sale *shard.Sale, skus []string) error {
 	for _, sku := range skus {
 		steps = append(steps, Step{Kind: "short", Name: codec.PrefixItem + sku, Value: codec.Flag(false)})
 	}
-	if _, err := sale.Home().ChangeCatalog(ctx, Change{Steps: steps, Applied: NotAnApply}.Operation("change")); err != nil {
+	if _, err := sale.First().ChangeCatalog(ctx, Change{Steps: steps, Applied: NotAnApply}.Operation("change")); err != nil {
 		return err
 	}
 	return Spread(ctx, sale)

@@ -40,7 +40,7 @@ func Spread(ctx context.Context, sale *shard.Sale) error {
 	if len(sale.Shards) == 1 {
 		return nil
 	}
-	record, err := readField(ctx, sale.Home(), codec.FieldCatalog)
+	record, err := readField(ctx, sale.First(), codec.FieldCatalog)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func Spread(ctx context.Context, sale *shard.Sale) error {
 	if err != nil {
 		return problem.Damaged(err)
 	}
-	if last, err := readField(ctx, sale.Home(), codec.ChangeField(catalog.Version)); err != nil || last == "" {
+	if last, err := readField(ctx, sale.First(), codec.ChangeField(catalog.Version)); err != nil || last == "" {
 		return err
 	}
 
@@ -59,7 +59,7 @@ func Spread(ctx context.Context, sale *shard.Sale) error {
 		return follow(ctx, sale.Shards[i+1], catalog.Version)
 	})
 	if err == nil {
-		_, err = sale.Home().Manage(ctx, shard.NoWait, codec.Pack{}.Array(2).Text("forget").Int(catalog.Version))
+		_, err = sale.First().Manage(ctx, shard.NoWait, codec.Pack{}.Array(2).Text("forget").Int(catalog.Version))
 	}
 	return err
 }
@@ -82,7 +82,7 @@ func follow(ctx context.Context, s *shard.Shard, version int64) error {
 		if next = values.Int() + 1; next > version {
 			return nil
 		}
-		if steps, err = readField(ctx, s.Sale.Home(), codec.ChangeField(next)); err == nil && steps == "" {
+		if steps, err = readField(ctx, s.Sale.First(), codec.ChangeField(next)); err == nil && steps == "" {
 			// Another process has finished first.
 			next, err = 0, retries.Wait(ctx, s, "has a shard that lacks a change to its rules")
 		}

@@ -86,7 +86,7 @@ func Item(ctx context.Context, sale *shard.Sale, sku string) (codec.Item, error)
 		}
 		return items[0], nil
 	}
-	ans, err := sale.Home().ReadSwept(ctx, shard.ForDisplay, codec.PrefixItem+sku)
+	ans, err := sale.First().ReadSwept(ctx, shard.ForDisplay, codec.PrefixItem+sku)
 	if err != nil {
 		return codec.Item{}, err
 	}
@@ -120,7 +120,7 @@ func survey(ctx context.Context, sale *shard.Sale, wait shard.Wait, skus []strin
 				distributions, overdue = append(distributions, found...), overdue || stillOverdue
 				break
 			}
-			if err := retries.Wait(ctx, sale.Home(), stockKeepsMoving); err != nil {
+			if err := retries.Wait(ctx, sale.First(), stockKeepsMoving); err != nil {
 				return nil, false, err
 			}
 		}
