@@ -27,9 +27,6 @@ func StartReplicated(tb TB, replicas int, args ...string) *Replicated {
 	return r
 }
 
-// URL returns the primary's URL.
-func (r *Replicated) URL() string { return r.Primary.URL() }
-
 // Client returns a new client of the primary.
 func (r *Replicated) Client() *redis.Client { return r.Primary.Client() }
 
