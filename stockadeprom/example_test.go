@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
 	"net/http/httptest"
 	"regexp"
 
@@ -33,7 +34,7 @@ func Example() {
 	must(sales.Order(ctx, "618", sale.Request{Buyer: "u42", ID: "cart-7", Lines: []sale.Line{{SKU: "phone", Quantity: 1}}}))
 
 	scrape := httptest.NewRecorder()
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(scrape, httptest.NewRequest("GET", "/metrics", nil))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	some := regexp.MustCompile(`(?m)^stockade_(health|orders_total|sale_phase|batch_size_count\{op="sale.order").*`)
 	for _, line := range some.FindAllString(scrape.Body.String(), -1) {
 		fmt.Println(line)

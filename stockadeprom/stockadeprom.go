@@ -20,12 +20,12 @@ var _ prometheus.Collector = (*Collector)(nil)
 // New returns a Collector that is not registered anywhere.
 func New() *Collector { return &Collector{metrics.NewCollector()} }
 
-// OnBatch, as stockade.Config.OnBatch, measures the script calls of every feature.
+// OnBatch is for stockade.Config. It measures the script calls of every feature.
 func (c *Collector) OnBatch(op string, calls int, took time.Duration, err error) {
 	c.inner.OnBatch(op, calls, took, err)
 }
 
-// OnOrder, as sale.Config.OnOrder, counts orders by sale and outcome.
+// OnOrder is for sale.Config. It counts orders by sale and outcome.
 func (c *Collector) OnOrder(sale, outcome string) { c.inner.OnOrder(sale, outcome) }
 
 // Watch adds the health of Redis, the ledger and each sale, and the sales' counts. Those

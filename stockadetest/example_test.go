@@ -2,11 +2,13 @@ package stockadetest_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"time"
 
 	"github.com/stockade-go/stockade/limit"
+	"github.com/stockade-go/stockade/lock"
 	"github.com/stockade-go/stockade/sale"
 	"github.com/stockade-go/stockade/stockadetest"
 )
@@ -64,11 +66,12 @@ func ExampleStockade_Advance_lock() {
 	defer s.Close()
 
 	paused := must(s.Locks.Acquire(ctx, "invoice:9001"))
-	defer paused.Release(ctx)
 	s.Advance(time.Minute)
 	next := must(s.Locks.Try(ctx, "invoice:9001"))
-	defer next.Release(ctx)
 
 	fmt.Println(paused.Context().Err(), next.Fence() > paused.Fence())
-	// Output: context canceled true
+	fmt.Println(errors.Is(paused.Release(ctx), lock.ErrLost), next.Release(ctx))
+	// Output:
+	// context canceled true
+	// true <nil>
 }
