@@ -20,7 +20,7 @@ var runnable = []string{
 	"docs/configuration.md", "docs/counters.md", "docs/fcall.md", "docs/hooks.md", "docs/http.md", "docs/http-events.md",
 	"docs/import-export.md", "docs/limits.md", "docs/locks.md", "docs/middleware.md", "docs/sale-day.md", "docs/sale-file.md",
 	"docs/sales.md", "docs/script-check.md", "docs/scripts.md", "docs/shop.md", "docs/upgrading.md",
-	"docs/backups.md", "docs/observing.md", "docs/rehearsing.md",
+	"docs/backups.md", "docs/doctor.md", "docs/observing.md", "docs/rehearsing.md",
 }
 
 // sessionsAtOnce is more than t.Parallel would allow on a small machine, as much of a session is waiting.
