@@ -70,7 +70,7 @@ func TestARehearsalReachesNoOtherSaleHookOrFeed(t *testing.T) {
 	}
 	handle := func(ctx context.Context, _ *sql.Tx, events []sale.Event) error { return note(ctx, events) }
 	server := startServer(t, ledger.Hook{Name: "shipping", Handle: handle}, ledger.Hook{Name: "erp", Send: note})
-	const lookalike = "stockade-rehearsal-dinner"
+	const lookalike = "stockade-rehearsal-black-friday-618"
 	sales := server.Sales()
 	_, err := sales.Apply(t.Context(), sale.Spec{Name: lookalike, Items: []sale.ItemSpec{{SKU: "seat", Stock: 1}}})
 	must(t, err)
