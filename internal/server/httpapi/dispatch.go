@@ -67,6 +67,9 @@ func (s *Server) conclude(r *http.Request, rt *route, subject string, began time
 	if err != nil {
 		p = problemOf(err)
 		code = string(p.Code)
+		if rt.name == "order" && isShed(err) {
+			s.metrics.OnShedOrder(subject)
+		}
 		if p.Status == http.StatusServiceUnavailable && r.Context().Err() != nil {
 			code = "abandoned"
 		} else if p.Status == http.StatusServiceUnavailable {

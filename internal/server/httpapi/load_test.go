@@ -51,6 +51,24 @@ func TestTooManyRequests(t *testing.T) {
 	}
 }
 
+// The alert on failing orders, and the console's chart, go by these counts.
+func TestAShedOrderCountsAsFailed(t *testing.T) {
+	t.Parallel()
+	in := start(t, Config{MaxRequests: 2})
+	in.expect("PUT /v1/sales/s", phones, 200, `{}`)
+	in.expect(order, phoneFor("ann"), 200, `{}`)
+	in.awaitUse(&in.requests, 0)
+	in.requests.take(1)
+	in.expect("POST /v1/batch", `{"calls":[{"method":"POST","path":"/v1/sales/s/orders","body":`+phoneFor("bob")+`}]}`, 200, `{"results":[{"status":503}]}`)
+	in.awaitUse(&in.requests, 1)
+	in.requests.take(1)
+	in.expectOverload(order, phoneFor("bob"))
+	in.expectOverload("POST /v1/sales/%ff/orders", phoneFor("bob"))
+	if got := in.send("GET /metrics", ""); !strings.Contains(got.text, `stockade_orders_total{outcome="overloaded",sale="s"} 2`) {
+		t.Errorf("the shed orders are not in %s", got.text)
+	}
+}
+
 func TestTooManyConnections(t *testing.T) {
 	t.Parallel()
 	in := start(t, Config{MaxConnections: 1})

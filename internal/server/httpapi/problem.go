@@ -58,6 +58,12 @@ func overloaded(detail string) *problem {
 	return newProblem(http.StatusServiceUnavailable, "overloaded", detail)
 }
 
+// isShed reports whether the server itself, and not a feature, had no room for a call.
+func isShed(err error) bool {
+	p, isServers := errors.AsType[*problem](err)
+	return isServers && p.Code == "overloaded"
+}
+
 func malformed(detail string) *problem { return newProblem(http.StatusBadRequest, "invalid", detail) }
 
 // badField says what is wrong with a field; the text goes on from its name.

@@ -58,6 +58,14 @@ func (c *Collector) OnOrder(sale, outcome string) {
 	}
 }
 
+// OnShedOrder counts an order that the server turned away before it reached its sale. Nothing
+// has checked the name, so it counts only if the sale has had an order.
+func (c *Collector) OnShedOrder(sale string) {
+	if _, known := c.traffic.Load(sale); known {
+		c.OnOrder(sale, "overloaded")
+	}
+}
+
 // Traffic returns a copy of a sale's counts.
 func (c *Collector) Traffic(sale string) Traffic {
 	t := &traffic{}
