@@ -14,6 +14,7 @@ import (
 
 	"github.com/stockade-go/stockade/internal/cli/rehearse"
 	"github.com/stockade-go/stockade/internal/server/daemon"
+	"github.com/stockade-go/stockade/internal/server/httpapi"
 	"github.com/stockade-go/stockade/sale"
 )
 
@@ -38,7 +39,11 @@ sales, and deletes it, also after Ctrl-C. Real sales share the server meanwhile.
 }
 
 func (c *rehearseCmd) Run(ctx context.Context, a *app) error {
-	token, err := daemon.SecretVariable("STOCKADE_ADMIN_TOKEN")
+	const variable = "STOCKADE_ADMIN_TOKEN"
+	token, err := daemon.SecretVariable(variable)
+	if token != "" {
+		token, err = httpapi.CleanToken(variable, token)
+	}
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,8 @@ func TestRehearse(t *testing.T) {
 	t.Parallel()
 	s := startServe(t, "STOCKADE_REDIS="+redistest.SharedURL(t), "STOCKADE_PREFIX="+redistest.Prefix())
 
-	stdout, stderr, code := s.rehearse("admin-secret", "", "--max-checkouts", "30")
+	const asSavedInAFile = "\ufeffadmin-secret\r\n"
+	stdout, stderr, code := s.rehearse(asSavedInAFile, "", "--max-checkouts", "30")
 	if code != 0 || !strings.Contains(stdout, "30 checkouts in") || !strings.Contains(stdout, "The audit of 30 orders is clean.") {
 		t.Errorf("exit code %d:\n%s%s", code, stderr, stdout)
 	}

@@ -37,16 +37,25 @@ func NewTokens(applicationSecret, adminSecret string) (tokens Tokens, err error)
 	return tokens, err
 }
 
-// With returns the tokens and one more. It ignores the byte order mark, spaces and
-// line ends that secrets pick up from files.
-func (t Tokens) With(name, scope, secret string) (Tokens, error) {
+// CleanToken drops the byte order mark, spaces and line ends that secrets pick up from files.
+func CleanToken(name, secret string) (string, error) {
 	secret = strings.TrimSpace(strings.TrimPrefix(secret, string(byteOrderMark)))
+	if secret == "" || !isVisibleASCII(secret) {
+		return "", engine.Invalidf("the token %s must be one line of printable ASCII with no spaces, to fit in a header", name)
+	}
+	return secret, nil
+}
+
+// With returns the tokens and one more, as CleanToken leaves it.
+func (t Tokens) With(name, scope, secret string) (Tokens, error) {
+	secret, err := CleanToken(name, secret)
+	if err != nil {
+		return t, err
+	}
 	digest, granted := sha256.Sum256([]byte(secret)), slices.Index(Scopes, scope)
 	switch twin, taken := t.byDigest[digest]; {
 	case granted < 0:
 		return t, engine.Invalidf("the scope %.40q is not one of %s", scope, strings.Join(Scopes, ", "))
-	case secret == "" || !isVisibleASCII(secret):
-		return t, engine.Invalidf("the token %s must be one line of printable ASCII with no spaces, to fit in a header", name)
 	case taken:
 		return t, engine.Invalidf("the tokens %s and %s are the same, so their callers cannot be told apart; keep only one", twin.name, name)
 	}
