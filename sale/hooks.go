@@ -3,6 +3,7 @@ package sale
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (s *Sales) SkipEvent(ctx context.Context, hook, eventID string) error {
 	var seq int64
 	_, _ = fmt.Sscanf(eventID, "%d-%d-%d-", &in.Sale, &in.Index, &seq) // The event is then looked for, which shows any mistake.
 	entries, err := s.pool.Log.Entries(ctx, in, max(seq-1, 0), 1)
-	if err != nil {
+	if err != nil && !errors.Is(err, journal.ErrNoSale) {
 		return problem.Ledger(err)
 	}
 	var events []Event

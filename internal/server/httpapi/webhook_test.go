@@ -181,6 +181,9 @@ func TestARejectedEventIsNamedAndCanBeSkipped(t *testing.T) {
 	id := quote(in.awaitFailure("event_id")["event_id"].(string))
 	in.expect("GET /v1/sales/s/orders/history?buyer=bad&id=o1", "", 200, `{"events":[{"id":`+id+`}]}`)
 	r.await(t, "ann", "bob")
+	for _, mistyped := range []string{"x", "1-0-1-abc-0"} {
+		in.expect("POST /v1/hooks/erp/skip", `{"event_id":`+quote(mistyped)+`}`, 422, `{"code":"invalid"}`)
+	}
 	in.expect("POST /v1/hooks/crm/skip", `{"event_id":`+id+`}`, 404, `{"code":"unknown_hook"}`)
 	in.expect("POST /v1/hooks/erp/skip", `{"event_id":`+id+`}`, 200, `{}`)
 	r.await(t, "ann", "bob", "cy")
