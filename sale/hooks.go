@@ -103,12 +103,15 @@ func (s *Sales) SkipEvent(ctx context.Context, hook, eventID string) error {
 }
 
 // RemoveHook forgets a hook that no process has any more, so that nothing waits for it or is
-// kept for it. A process that still has it starts it again, from the first event, when it next opens the ledger.
+// kept for it. It refuses one that this process has. Another process that still has it stops
+// running it, and starts it again, from the first event, when it next opens the ledger.
 func (s *Sales) RemoveHook(ctx context.Context, hook string) error {
 	if err := checkName("the hook's name", hook); err != nil {
 		return err
 	} else if s.store == nil {
 		return engine.Invalidf("hooks need a ledger")
+	} else if slices.Contains(s.store.OwnHooks(), hook) {
+		return engine.Invalidf("this process still has the hook %q; take it out of every process first", hook)
 	}
 	ctx, cancel := context.WithTimeout(ctx, shard.LongQuery)
 	defer cancel()

@@ -161,7 +161,7 @@ func (c *ledgerRemoveHookCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if !c.Yes && !confirm(ctx, fmt.Sprintf("Forget how far the hook %q has got? A process that still has it would get every event again.", c.Hook)) {
+	if !c.Yes && !confirm(ctx, fmt.Sprintf("Forget how far the hook %q has got? A process that still has it would stop running it, and get every event again after a restart.", c.Hook)) {
 		return fmt.Errorf("%w: nothing was removed; answer y, or pass --yes", stockade.ErrRefused)
 	}
 	if err := sales.RemoveHook(ctx, c.Hook); err != nil {

@@ -162,8 +162,29 @@ func TestAnUnreachableWebhooksURLStaysSecret(t *testing.T) {
 	in := sendingTo(t, hangsUp.URL+"/url-secret")()
 	in.expect(order, phoneFor("ann"), 200, `{}`)
 	in.awaitFailure("post the batch")
-	in.expect("DELETE /v1/hooks/erp", "", 200, `{}`)
-	in.expect("DELETE /v1/hooks/erp", "", 404, `{"code":"unknown_hook"}`)
+}
+
+func TestOnlyAWebhookThatTheServerLacksIsRemoved(t *testing.T) {
+	t.Parallel()
+	r := startReceiver(t, func([]string) int { return http.StatusOK })
+	in := sendingTo(t, r.url)()
+	in.expect("DELETE /v1/hooks/erp", "", 422, `{"code":"invalid"}`)
+	in.expect(order, phoneFor("ann"), 200, `{}`)
+	r.await(t, "ann")
+
+	dsn := sqltest.NewSQLite(t)
+	var l *ledger.Ledger
+	for _, hooks := range [][]ledger.Hook{webhook.NewSender([]webhook.Webhook{{Name: "erp"}}).Hooks(), nil} {
+		opened, err := ledgerdsn.Open(t.Context(), dsn, ledger.Config{Hooks: hooks})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = opened.Close() })
+		l = opened
+	}
+	without := start(t, Config{Ledger: l})
+	without.expect("DELETE /v1/hooks/erp", "", 200, `{}`)
+	without.expect("DELETE /v1/hooks/erp", "", 404, `{"code":"unknown_hook"}`)
 }
 
 func TestARejectedEventIsNamedAndCanBeSkipped(t *testing.T) {
