@@ -3,6 +3,7 @@ package console_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -69,6 +70,20 @@ func TestNothingIsGreenWhileOrdersFail(t *testing.T) {
 	s.shows("#verdict", "not ready")
 	s.shows("#findings h2", "connection")
 	s.isLegible("doctor")
+}
+
+func TestAnOverloadedServerIsNotCalledOffline(t *testing.T) {
+	t.Parallel()
+	s := openShop(t, httpapi.Config{})
+	s.do(chromedp.Navigate(s.url))
+	s.shows("#link", "live")
+	var refuse http.HandlerFunc
+	refuse = func(w http.ResponseWriter, _ *http.Request) {
+		s.standIns.Store("/overview", refuse)
+		http.Error(w, `{"code":"overloaded","detail":"too many requests are in progress"}`, http.StatusServiceUnavailable)
+	}
+	s.standIns.Store("/overview", refuse)
+	s.shows("#link.bad, #trouble", "overloaded|The figures are not current: too many requests")
 }
 
 func TestBreakingALockAndSkippingAnEvent(t *testing.T) {

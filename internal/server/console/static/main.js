@@ -19,7 +19,7 @@ function start() {
   /** @param {string} word @param {string} cause */
   function lose(word, cause) {
     isAnswering = false;
-    showState(word, `The figures are not current: ${cause}.`, word === 'offline');
+    showState(word, `The figures are not current: ${cause}.`, word !== 'slow');
     board?.markOld(cause);
   }
 
@@ -47,7 +47,7 @@ function start() {
     },
     fail(problem) {
       const isRefused = problem.code === 'unauthorized' || problem.code === 'forbidden';
-      if (!isRefused) return lose('offline', problem.message);
+      if (!isRefused) return lose(problem.code === 'overloaded' ? 'overloaded' : 'offline', problem.message);
       session.abort();
       showState('signed_out');
       askToken(problem, start);

@@ -8,7 +8,7 @@ const TONES = {
   good: ['live', 'open', 'ok', 'ready', 'up_to_date'],
   info: ['sold', 'paid', 'not_started'],
   warn: ['held', 'paused', 'warning', 'slow', 'degraded', 'behind', 'sold_out'],
-  bad: ['offline', 'down', 'unavailable', 'failing', 'halted', 'danger', 'not_ready', 'refund_due'],
+  bad: ['offline', 'overloaded', 'down', 'unavailable', 'failing', 'halted', 'danger', 'not_ready', 'refund_due'],
 };
 
 /** @template {Element} Badge @param {Badge} node @param {string} word */
