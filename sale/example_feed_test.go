@@ -11,7 +11,7 @@ import (
 )
 
 // newLedgerSales stands for the start-up of a program with a ledger. It makes sales of phones.
-func newLedgerSales(names ...string) (sales *sale.Sales, stop func() error) {
+func newLedgerSales(names ...string) (sales *sale.Sales, stop func()) {
 	s, err := stockadetest.Start(stockadetest.Config{})
 	if err != nil {
 		log.Panic(err)
@@ -21,7 +21,7 @@ func newLedgerSales(names ...string) (sales *sale.Sales, stop func() error) {
 			log.Panic(err)
 		}
 	}
-	return s.Sales, s.Close
+	return s.Sales, func() { _ = s.Close() }
 }
 
 func buyPhone(sales *sale.Sales, name, buyer string) {
