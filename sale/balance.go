@@ -21,7 +21,7 @@ func (s *Sales) Grant(ctx context.Context, sale string, grant Grant) (granted Gr
 	if grant.Amount < 0 {
 		t = terms{debits: []Amount{{Balance: grant.Balance, Amount: -grant.Amount}}}
 	}
-	ans, err := s.do(ctx, sale, &shard.Request{Action: shard.Grant, Buyer: grant.Buyer, ID: grant.ID, First: t.encode()}, changeWeight)
+	ans, err := s.do(ctx, sale, &shard.Request{Action: shard.Grant, Buyer: grant.Buyer, ID: grant.ID, First: t.encode()}, smallCart)
 	if err == nil {
 		granted.Amount, granted.Replayed, err = s.numberIn(ans)
 	}

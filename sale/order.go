@@ -56,6 +56,7 @@ func (s *Sales) order(ctx context.Context, sale string, req *Request, order *Ord
 		return err
 	}
 	count := len(t.lines)
+	s.carts.note(count)
 	placing := shard.Request{Action: shard.Order, Buyer: req.Buyer, ID: req.ID, First: t.encode(), Second: options, Lines: int32(count)}
 	ans, err := s.do(ctx, sale, &placing, t.weight()+len(options)/optionBytesPerWeight)
 	if err != nil {

@@ -55,6 +55,7 @@ type Sales struct {
 	commits   commitWatcher
 	numbering numbering
 	probes    probes
+	carts     cartSizes
 
 	onOrder     func(sale, outcome string)
 	lastRefusal atomic.Pointer[parsedRefusal]

@@ -10,9 +10,6 @@ import (
 	"github.com/stockade-go/stockade/sale/internal/shard"
 )
 
-// changeWeight allows for a few lines, since an order's size is not known before it is read.
-const changeWeight = 3
-
 // changeOrder runs a request whose answer is the order.
 func (s *Sales) changeOrder(ctx context.Context, sale string, req shard.Request, weight int) (order Order, err error) {
 	if err := checkOrderKey(req.Buyer, req.ID); err != nil {
@@ -24,6 +21,7 @@ func (s *Sales) changeOrder(ctx context.Context, sale string, req shard.Request,
 	}
 	values := ans.Values()
 	err = readOrder(req.Buyer, values.Text(), ans, &order)
+	s.carts.note(len(order.Lines))
 	return order, err
 }
 
@@ -44,7 +42,7 @@ func (s *Sales) ConfirmPayment(ctx context.Context, sale string, payment Payment
 			return Order{}, err
 		}
 	}
-	order, err := s.changeOrder(ctx, sale, shard.Request{Action: shard.Confirm, Buyer: payment.Buyer, ID: payment.ID, First: payment.PaymentID}, changeWeight)
+	order, err := s.changeOrder(ctx, sale, shard.Request{Action: shard.Confirm, Buyer: payment.Buyer, ID: payment.ID, First: payment.PaymentID}, s.carts.usual())
 	if order.State == RefundDue || order.State == Repaid {
 		err = &RefusalError{Reason: ErrRefundDue}
 	}
@@ -55,7 +53,7 @@ func (s *Sales) ConfirmPayment(ctx context.Context, sale string, payment Payment
 func (s *Sales) MarkRepaid(ctx context.Context, sale, buyer, id string) (_ Order, err error) {
 	ctx, op := s.pool.Engine.Begin(ctx, "sale.mark_repaid", sale)
 	defer op.End(&err)
-	return s.changeOrder(ctx, sale, shard.Request{Action: shard.MarkRepaid, Buyer: buyer, ID: id}, changeWeight)
+	return s.changeOrder(ctx, sale, shard.Request{Action: shard.MarkRepaid, Buyer: buyer, ID: id}, s.carts.usual())
 }
 
 // Cancel ends a held or expired order. A sold one is ErrWrongState: refund it.
@@ -64,7 +62,7 @@ func (s *Sales) MarkRepaid(ctx context.Context, sale, buyer, id string) (_ Order
 func (s *Sales) Cancel(ctx context.Context, sale, buyer, id string) (_ Order, err error) {
 	ctx, op := s.pool.Engine.Begin(ctx, "sale.cancel", sale)
 	defer op.End(&err)
-	return s.changeOrder(ctx, sale, shard.Request{Action: shard.Cancel, Buyer: buyer, ID: id}, changeWeight)
+	return s.changeOrder(ctx, sale, shard.Request{Action: shard.Cancel, Buyer: buyer, ID: id}, s.carts.usual())
 }
 
 // Extend lengthens the hold of a held order, up to the sale's MaxHold. The hold is the whole of it, from
@@ -77,7 +75,7 @@ func (s *Sales) Extend(ctx context.Context, sale, buyer, id string, hold time.Du
 	} else if err := checkHold("hold", hold); err != nil {
 		return Order{}, err
 	}
-	return s.changeOrder(ctx, sale, shard.Request{Action: shard.Extend, Buyer: buyer, ID: id, Number: hold.Milliseconds()}, changeWeight)
+	return s.changeOrder(ctx, sale, shard.Request{Action: shard.Extend, Buyer: buyer, ID: id, Number: hold.Milliseconds()}, s.carts.usual())
 }
 
 // Amend replaces all of a held order's lines and amounts at once, and keeps its deadline. If the new ones do
@@ -93,7 +91,7 @@ func (s *Sales) Amend(ctx context.Context, sale string, amendment Amendment) (_ 
 		return Order{}, engine.Invalidf("the amendment has no lines, debits or credits; to empty an order, cancel it")
 	}
 	req := shard.Request{Action: shard.Amend, Buyer: amendment.Buyer, ID: amendment.ID, First: t.encode(), Number: amendment.Revision}
-	return s.changeOrder(ctx, sale, req, 3*(changeWeight+t.weight()))
+	return s.changeOrder(ctx, sale, req, 3*(s.carts.usual()+t.weight()))
 }
 
 // Refund undoes a sold order, or part of it. Without Restock the units stay
@@ -114,5 +112,5 @@ func (s *Sales) Refund(ctx context.Context, sale string, refund Refund) (_ Order
 		Action: shard.Refund, Buyer: refund.Buyer, ID: refund.ID,
 		First: refund.RefundID, Second: codec.RefundRequest(refund.Restock, refund.All, t.tally()),
 	}
-	return s.changeOrder(ctx, sale, req, 2*changeWeight+t.weight())
+	return s.changeOrder(ctx, sale, req, 2*s.carts.usual()+t.weight())
 }
