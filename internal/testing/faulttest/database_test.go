@@ -158,6 +158,21 @@ func TestWriteBehindSellsUpToItsBacklogWhileTheDatabaseIsDown(t *testing.T) {
 	}
 }
 
+func TestAChangeThatWaitsForTheLedgerHoldsUpNoWriteBehindOrder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Start(t).URL(), sqltest.NewSQLite(t), sale.Spec{Durability: sale.WriteBehind})
+	r.replaceOperator()
+	// Neither process commits, as when the database stalls.
+	stalled := make(chan struct{})
+	stall := func(context.Context) { <-stalled }
+	editor, other := r.to.passive().start(t, &Traps{commit: stall}), r.to.passive().start(t, &Traps{commit: stall})
+	defer close(stalled)
+	r.sellThrough(editor.order, 1)
+	r.sellThrough(other.order, 1)
+	wantError(t, editor.SetItems(r.ctx, saleName, []sale.ItemSpec{{SKU: "mug", Stock: 1}}), stockade.ErrOutcomeUnknown)
+	must(t, editor.strangersOrder(t))
+}
+
 func TestMySQLSwitchoverLeavesNoReadOnTheOldPrimary(t *testing.T) {
 	t.Parallel()
 	old, server := sqltest.StartMySQL(t), redistest.Start(t)

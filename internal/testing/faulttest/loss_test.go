@@ -177,6 +177,25 @@ func TestWriteBehindSaleDoesNotSellFromARedisThatIsKnownToBeStale(t *testing.T) 
 	r.finish()
 }
 
+func TestRedisThatLostTheCursorsEntryIsRebuilt(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	r, rdb := newRig(t, server.URL(), sqltest.NewPostgres(t), sale.Spec{}), server.Client()
+	r.replaceOperator()
+	key := shardKeys(t, rdb)[0]
+	before := rdb.HGet(r.ctx, key, "\tlog").Val()
+	r.sell(1)
+	r.sell(1)
+
+	// With the old record, the log seems to need the two entries that it has trimmed, and to go on after them.
+	head := []byte(rdb.HGet(r.ctx, key, "\thead").Val())
+	head[0]++ // the sequence number
+	entry := fmt.Sprint("\tl:", r.count("SELECT seq FROM stockade_cursors"))
+	must(t, errors.Join(rdb.HSet(r.ctx, key, "\tlog", before, "\thead", head).Err(), rdb.HDel(r.ctx, key, entry).Err()))
+	r.sell(1)
+	r.finish()
+}
+
 func TestApplyingAgainAfterALossKeepsTheStock(t *testing.T) {
 	t.Parallel()
 	for _, durability := range []sale.Durability{sale.Committed, sale.WriteBehind} {

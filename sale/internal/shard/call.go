@@ -144,7 +144,7 @@ type attempts struct {
 	req    *request
 	writes bool
 	wait   Wait
-	began  time.Time
+	began  time.Time // zero unless the call waits for the ledger
 	// before is the cursor as it was known when the last attempt was sent.
 	before  *replica.Sighting
 	retries Retries
@@ -165,15 +165,28 @@ func (c *attempts) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	// In a fleet most of the cost is that of each script call, so a process has one small entry in
-	// flight at a time. Those who come meanwhile share the next with the callers that it answers.
-	if last := s.inFlight.Load(); last != nil && c.req.Action != 0 && s.Replica.Known().Seq < last.Seq {
-		if _, err := s.Replica.Committed(ctx, last); ctx.Err() != nil || errors.Is(err, replica.ErrSlow) && time.Since(c.began) > s.pool.Timeout()/2 {
-			return cmp.Or(ctx.Err(), err)
+	if isBuyers := c.req.Action != 0; isBuyers && c.req.awaited {
+		if err := c.awaitLastEntry(ctx); err != nil {
+			return err
 		}
 	}
 	c.before = s.Replica.Known()
 	return nil
+}
+
+// awaitLastEntry keeps a process in a fleet to one small entry in flight at a time. Most of the cost there is
+// that of each script call, and those who come meanwhile share the next with the callers that it answers.
+func (c *attempts) awaitLastEntry(ctx context.Context) error {
+	s := c.shard
+	last := s.inFlight.Load()
+	if last == nil || s.Replica.Known().Seq >= last.Seq {
+		return nil
+	}
+	_, err := s.Replica.Committed(ctx, last)
+	if outOfTime := errors.Is(err, replica.ErrSlow) && time.Since(c.began) > s.pool.Timeout()/2; outOfTime {
+		return err
+	}
+	return ctx.Err()
 }
 
 // admit refuses a process whose Redis and database are not a pair. If that database lacks orders, it says so first.

@@ -13,7 +13,7 @@ local store = require('sale.model.store')
 -- events; has retired; the last writer and its time; shared until; the leader and until; frozen until
 local RECORD = '<sI6sI6I6sI6BI6I6I6I6I6I6'
 -- \tl:SEQ: id; events up to it; then the body, which is format, time and events
-local ENTRY = '<c40I6'
+local ENTRY, ENTRY_HEAD_BYTES = '<c40I6', 46
 -- A caller: its process; then the epoch, sequence number and id of a cursor that it has had from SQL
 local CALLER = '<I6I6I6s'
 
@@ -69,13 +69,17 @@ local function running(until_ms, longest)
   return until_ms > shard.now and until_ms <= shard.now + longest
 end
 
+-- Returns nothing if the entry is missing or cut short.
 local function id_and_events(seq)
   if seq == shard.seq then
     return log.id, log.events
   elseif seq == log.mark then
     return log.mark_id, log.mark_events
   end
-  return struct.unpack(ENTRY, store.get(log.entry_field(seq)))
+  local entry = store.get(log.entry_field(seq))
+  if entry and #entry > ENTRY_HEAD_BYTES then
+    return struct.unpack(ENTRY, entry)
+  end
 end
 
 -- Compares the log with the caller's cursor. Returns 'follows' and its position if the
@@ -154,8 +158,8 @@ local function assign_role()
 end
 
 -- Whether this may be the first call on a new primary. Promotion and restart both
--- change the replication id. An election takes over a second, so Redis is asked
--- only when nothing was written for that long.
+-- change the replication id. We assume that an election lasts at least a second,
+-- so Redis is asked only when nothing was written for that long.
 function log.may_have_failed_over()
   if running(log.written + ELECTION_MS, ELECTION_MS) then
     return false
