@@ -58,8 +58,8 @@ type Command struct {
 	Script *lua.Script
 	// Resent means that an earlier attempt of some request may have run.
 	Resent bool
-	// Awaited means that WAIT follows.
-	Awaited bool
+	// WaitFollows means that the engine sends WAIT after the script, which must then write.
+	WaitFollows bool
 
 	args     []any
 	keyCount int

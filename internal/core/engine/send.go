@@ -116,9 +116,9 @@ func finishAll[Req, Res any](flight []*batch[Req, Res], failed *failure) *failur
 func (b *Batcher[Req, Res]) encode(call *scriptCall, batch *batch[Req, Res], sentAt instant, awaited bool) {
 	e := b.engine
 	cmd := Command{
-		Resent:  batch.key.resent,
-		Awaited: awaited && batch.replicate,
-		args:    make([]any, commandHead, max(commandHead+12, int(b.lastArgCount.Load()))),
+		Resent:      batch.key.resent,
+		WaitFollows: awaited && batch.replicate,
+		args:        make([]any, commandHead, max(commandHead+12, int(b.lastArgCount.Load()))),
 	}
 	b.op.Encode(&cmd, batch.sent)
 	call.script, call.keyCount = cmd.Script, cmd.keyCount

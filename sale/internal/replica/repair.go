@@ -29,7 +29,7 @@ func (r *Replica) repair(ctx context.Context) error {
 		r.pause()
 		return nil
 	case page.Occupant != "":
-		return r.log.Evict(ctx, page.Occupant)
+		return r.log.ClearOccupant(ctx, page.Occupant)
 	}
 
 	began := r.host.Now()
@@ -131,9 +131,9 @@ func (r *Replica) removeDeleted(ctx context.Context, cursor journal.Cursor) erro
 		return err
 	}
 	r.mu.Lock()
-	for _, t := range r.tickets {
-		if !t.placed || t.Seq > cursor.Seq {
-			t.settle(false, problem.ErrGone)
+	for _, w := range r.waiters {
+		if !w.hasPosition || w.Seq > cursor.Seq {
+			w.settle(false, problem.ErrGone)
 		}
 	}
 	r.mu.Unlock()

@@ -1,4 +1,5 @@
 // Package replica is the protocol that keeps one shard in Redis and its ledger in step.
+// It has nothing to do with Redis's own replication.
 //
 // Redis decides, and appends what it decided to a log. The ledger takes an entry only
 // if it continues the cursor, so SQL always holds a prefix of one history, whichever
@@ -36,8 +37,8 @@ type Log interface {
 	SetStatus(ctx context.Context, epoch int64, from, to Status) error
 	// Remove deletes the shard.
 	Remove(ctx context.Context) error
-	// Evict clears the key of something else, if that loses nothing, or says why it cannot.
-	Evict(ctx context.Context, occupant string) error
+	// ClearOccupant clears the key of something else, if that loses nothing, or says why it cannot.
+	ClearOccupant(ctx context.Context, occupant string) error
 	// Load replaces the shard with the ledger's state at a cursor that Fence returned,
 	// and releases the lease. It returns ErrOvertaken if it could not finish.
 	Load(ctx context.Context, fenced journal.Cursor) error
@@ -49,7 +50,8 @@ type Ledger interface {
 	// Commit returns ErrUnfit if the entries can never be committed.
 	Commit(ctx context.Context, epoch int64, from journal.Position, entries []journal.Entry) (journal.Committed, error)
 	EntryIDs(ctx context.Context, seqs []int64) (map[int64]string, error)
-	// Fence takes the cursor that Redis was found to lack. It also refuses if this Redis is not the one that the sale lives in.
+	// Fence raises the epoch and takes the lease to rebuild, given the cursor that Redis was found to lack.
+	// It also refuses if this Redis is not the one that the sale lives in.
 	Fence(ctx context.Context, lacked journal.Cursor) (journal.Cursor, error)
 }
 
@@ -62,8 +64,8 @@ type Host interface {
 	Wait(ctx context.Context, done <-chan struct{}) error
 	// After calls f after a time, unless stop is called first.
 	After(d time.Duration, f func()) (stop func() bool)
-	// Patience is how long to rely on a leader's notices before asking Redis.
-	Patience() time.Duration
+	// NoticeTimeout is how long to rely on a leader's notices before asking Redis.
+	NoticeTimeout() time.Duration
 }
 
 var (
@@ -75,8 +77,8 @@ var (
 	ErrSlow = errors.New("the ledger has not caught up, or the sale is being rebuilt")
 )
 
-// Sighting is a cursor that included all that was committed before a time.
-type Sighting struct {
+// SeenCursor is a cursor that included all that was committed before a time.
+type SeenCursor struct {
 	journal.Cursor
 	At time.Time
 }
@@ -86,19 +88,19 @@ type Replica struct {
 	log     Log
 	ledger  Ledger
 	host    Host
-	timeout time.Duration // of a ticket
+	timeout time.Duration // of a waiter
 
-	known   atomic.Pointer[Sighting] // stored under mu
-	trouble atomic.Pointer[trouble]  // set while steps fail
+	known   atomic.Pointer[SeenCursor] // stored under mu
+	trouble atomic.Pointer[trouble]    // set while steps fail
 
 	mu      sync.Mutex
-	tickets []*Ticket
+	waiters []*waiter
 	recent  window
 	offered map[int64]offer // this process's own entries, by sequence number
 	// leading means that other processes count on this one to commit until no entry waits.
 	leading bool
-	// unsure means that Redis and SQL should be compared at the next step.
-	unsure      bool
+	// needsCheck means that Redis and SQL should be compared at the next step.
+	needsCheck  bool
 	notice      *Notice   // for the next read of the log to publish
 	committedAt time.Time // of this process's last commit
 	// markAt, unless zero, is when to move Redis's mark if no write has done that.
@@ -110,7 +112,7 @@ type Replica struct {
 	// pauseUntil follows a failure, or the sight of another process's rebuild.
 	pauseUntil time.Time
 	stepping   bool
-	leaving    *Ticket
+	leaving    *waiter
 }
 
 type trouble struct {
@@ -122,12 +124,12 @@ type trouble struct {
 // New returns a replica that knows nothing yet. A wait for the ledger ends after timeout.
 func New(log Log, ledger Ledger, host Host, timeout time.Duration) *Replica {
 	r := &Replica{log: log, ledger: ledger, host: host, timeout: timeout}
-	r.known.Store(&Sighting{})
+	r.known.Store(&SeenCursor{})
 	return r
 }
 
 // Known returns the last cursor that this process has seen or heard of.
-func (r *Replica) Known() *Sighting { return r.known.Load() }
+func (r *Replica) Known() *SeenCursor { return r.known.Load() }
 
 // Trouble returns why the last step failed, or nil.
 func (r *Replica) Trouble() error {
@@ -140,13 +142,13 @@ func (r *Replica) Trouble() error {
 // Check asks for Redis and SQL to be compared, and put right, without waiting for that.
 func (r *Replica) Check() {
 	r.mu.Lock()
-	r.unsure = true
+	r.needsCheck = true
 	r.mu.Unlock()
 	r.host.Wake()
 }
 
 // ReadCursor reads the cursor from SQL now.
-func (r *Replica) ReadCursor(ctx context.Context) (*Sighting, error) {
+func (r *Replica) ReadCursor(ctx context.Context) (*SeenCursor, error) {
 	began := r.host.Now()
 	cursor, err := r.ledger.Cursor(ctx)
 	if err != nil {
@@ -157,8 +159,8 @@ func (r *Replica) ReadCursor(ctx context.Context) (*Sighting, error) {
 
 // learn takes in a cursor from a query that began at a time. It may be behind
 // the one known before, if the database was restored.
-func (r *Replica) learn(cursor journal.Cursor, began time.Time) *Sighting {
-	seen := &Sighting{Cursor: cursor, At: began}
+func (r *Replica) learn(cursor journal.Cursor, began time.Time) *SeenCursor {
+	seen := &SeenCursor{Cursor: cursor, At: began}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !began.Before(r.Known().At) {

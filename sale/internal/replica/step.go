@@ -31,8 +31,8 @@ const Idle time.Duration = -1
 type work struct {
 	// own are this process's entries that continue the known cursor.
 	own []journal.Entry
-	// look means that the log must be read.
-	look bool
+	// readsLog means that the log must be read.
+	readsLog bool
 	// wait is the time until something is due, if nothing is.
 	wait time.Duration
 }
@@ -44,8 +44,8 @@ func (r *Replica) Step(ctx context.Context) time.Duration {
 	switch next := r.plan(known); {
 	case len(next.own) > 0:
 		err = r.commitOwn(ctx, known.Cursor, next.own)
-	case next.look:
-		err = r.look(ctx, known)
+	case next.readsLog:
+		err = r.readLog(ctx, known)
 	default:
 		return next.wait
 	}
@@ -57,43 +57,43 @@ func (r *Replica) Step(ctx context.Context) time.Duration {
 	return 0
 }
 
-func (r *Replica) plan(known *Sighting) (next work) {
+func (r *Replica) plan(known *SeenCursor) (next work) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	defer func() { r.stepping = next.look || len(next.own) > 0 }()
+	defer func() { r.stepping = next.readsLog || len(next.own) > 0 }()
 	r.settleKnown()
 	now := r.host.Now()
 	if r.leaving != nil {
-		return work{look: !r.leaving.settled, wait: Idle}
+		return work{readsLog: !r.leaving.settled, wait: Idle}
 	}
 	if now.Before(r.pauseUntil) {
 		return work{wait: r.pauseUntil.Sub(now)}
 	}
 
 	own := r.ownEntries(known.Cursor)
-	mustLook := r.leading || r.unsure || r.notice != nil
-	hasWork := len(r.offered) > 0 || mustLook
+	mustRead := r.leading || r.needsCheck || r.notice != nil
+	hasWork := len(r.offered) > 0 || mustRead
 	switch {
-	case hasWork && len(r.tickets) == 0 && r.notice == nil && now.Before(r.restUntil):
+	case hasWork && len(r.waiters) == 0 && r.notice == nil && now.Before(r.restUntil):
 		return work{wait: r.restUntil.Sub(now)}
-	case len(own) > 0 && !r.leading && !r.unsure:
+	case len(own) > 0 && !r.leading && !r.needsCheck:
 		return work{own: own}
-	case hasWork && !mustLook && now.Before(r.reorderUntil):
+	case hasWork && !mustRead && now.Before(r.reorderUntil):
 		return work{wait: r.reorderUntil.Sub(now)}
 	case hasWork:
-		return work{look: true}
+		return work{readsLog: true}
 	}
 
 	due := r.markAt
-	for _, t := range r.tickets {
-		if due.IsZero() || t.lookAt.Before(due) {
-			due = t.lookAt
+	for _, w := range r.waiters {
+		if due.IsZero() || w.readAt.Before(due) {
+			due = w.readAt
 		}
 	}
 	if due.IsZero() {
 		return work{wait: Idle}
 	}
-	return work{look: !now.Before(due), wait: due.Sub(now)}
+	return work{readsLog: !now.Before(due), wait: due.Sub(now)}
 }
 
 // ownEntries drops the offers that are committed or fenced, and returns those that come next. It needs r.mu.
@@ -103,7 +103,7 @@ func (r *Replica) ownEntries(cursor journal.Cursor) (entries []journal.Entry) {
 			delete(r.offered, seq)
 			// Unless it is known to be committed, Redis may have another history, and nobody may be waiting to find out.
 			id, _ := r.recent.idAt(seq)
-			r.unsure = r.unsure || id != o.entry.ID
+			r.needsCheck = r.needsCheck || id != o.entry.ID
 		}
 	}
 	for {
@@ -145,7 +145,7 @@ func (r *Replica) commit(ctx context.Context, epoch int64, from journal.Position
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.host.Now()
-	if len(r.tickets) == 0 && !r.leading {
+	if len(r.waiters) == 0 && !r.leading {
 		r.restUntil = now.Add(restTime)
 	}
 	r.takeIn(notice)
@@ -156,24 +156,24 @@ func (r *Replica) commit(ctx context.Context, epoch int64, from journal.Position
 	return result, nil
 }
 
-// lookout is what was asked of a read of the log, before it began.
-type lookout struct {
+// logRead is what was asked of a read of the log, before it began.
+type logRead struct {
 	intent  Intent
 	notice  *Notice
-	tickets []*Ticket
+	waiters []*waiter
 	// routine means that the read is only to publish, move the mark or give up the lead, unless it finds more.
 	routine bool
-	leaving *Ticket
+	leaving *waiter
 }
 
-func (r *Replica) beginLook() lookout {
+func (r *Replica) beginRead() logRead {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	l := lookout{intent: Lead, notice: r.notice, tickets: slices.Clone(r.tickets), routine: !r.unsure, leaving: r.leaving}
+	l := logRead{intent: Lead, notice: r.notice, waiters: slices.Clone(r.waiters), routine: !r.needsCheck, leaving: r.leaving}
 	now := r.host.Now()
-	for _, t := range l.tickets {
-		l.routine = l.routine && t.lookAt.After(now)
-		if now.Sub(t.issued) > seizeAfter {
+	for _, w := range l.waiters {
+		l.routine = l.routine && w.readAt.After(now)
+		if now.Sub(w.issued) > seizeAfter {
 			l.intent = Seize
 		}
 	}
@@ -184,14 +184,14 @@ func (r *Replica) beginLook() lookout {
 	case r.trouble.Load() != nil:
 		l.intent = Peek // A process that cannot commit must not keep the others from it.
 	}
-	r.notice, r.leading, r.unsure, r.markAt = nil, false, false, time.Time{}
+	r.notice, r.leading, r.needsCheck, r.markAt = nil, false, false, time.Time{}
 	clear(r.offered) // the log has them, unless it has lost them
 	return l
 }
 
-// look reads the log, commits what continues the cursor, and puts right whatever does not.
-func (r *Replica) look(ctx context.Context, known *Sighting) error {
-	l := r.beginLook()
+// readLog reads the log, commits what continues the cursor, and puts right whatever does not.
+func (r *Replica) readLog(ctx context.Context, known *SeenCursor) error {
+	l := r.beginRead()
 	page, err := r.log.Read(ctx, known.Cursor, l.intent, l.notice)
 	switch {
 	case l.leaving != nil:
@@ -221,12 +221,12 @@ func (r *Replica) look(ctx context.Context, known *Sighting) error {
 		}
 		page.Status = Open
 	}
-	r.judge(l.tickets, &page, known, after)
+	r.settleByPage(l.waiters, &page, known, after)
 	return r.settleOlder(ctx, after.Cursor)
 }
 
 // commitPage commits the page's entries, if it has any, and returns the cursor as it was afterwards.
-func (r *Replica) commitPage(ctx context.Context, page *Page, intent Intent) (*Sighting, error) {
+func (r *Replica) commitPage(ctx context.Context, page *Page, intent Intent) (*SeenCursor, error) {
 	if len(page.Entries) == 0 {
 		return r.ReadCursor(ctx)
 	}
@@ -235,39 +235,39 @@ func (r *Replica) commitPage(ctx context.Context, page *Page, intent Intent) (*S
 	r.mu.Unlock()
 	began := r.host.Now()
 	result, err := r.commit(ctx, page.Epoch, page.Base, page.Entries)
-	return &Sighting{Cursor: result.Cursor, At: began}, err
+	return &SeenCursor{Cursor: result.Cursor, At: began}, err
 }
 
-// judge draws from a page what it can for the tickets that were issued before it was read.
+// settleByPage draws from a page what it can for the waiters that were issued before it was read.
 // Before and after are cursors from either side of that read.
-func (r *Replica) judge(tickets []*Ticket, page *Page, before, after *Sighting) {
+func (r *Replica) settleByPage(waiters []*waiter, page *Page, before, after *SeenCursor) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// The page shows Redis to be up to date if it reaches a cursor that was read for the ticket.
-	upToDate := func(t *Ticket, cursor *Sighting) bool {
-		return !cursor.At.Before(t.issued) && cursor.Epoch == page.Epoch && cursor.Seq <= page.Head.Seq
+	// The page shows Redis to be up to date if it reaches a cursor that was read for the waiter.
+	upToDate := func(w *waiter, cursor *SeenCursor) bool {
+		return !cursor.At.Before(w.issued) && cursor.Epoch == page.Epoch && cursor.Seq <= page.Head.Seq
 	}
 	isCurrent := page.continues(after.Cursor)
 	takesCalls := page.Status == Open || page.Status == Frozen
-	for _, t := range tickets {
+	for _, w := range waiters {
 		switch {
-		case !t.placed && takesCalls && (upToDate(t, before) || upToDate(t, after)):
-			t.Position, t.epoch, t.placed = page.Head, page.Epoch, true
-		case t.placed && t.Seq > after.Seq && isCurrent && page.lacks(t.Position):
-			t.settle(false, nil) // Redis has lost it
+		case !w.hasPosition && takesCalls && (upToDate(w, before) || upToDate(w, after)):
+			w.Position, w.epoch, w.hasPosition = page.Head, page.Epoch, true
+		case w.hasPosition && w.Seq > after.Seq && isCurrent && page.lacks(w.Position):
+			w.settle(false, nil) // Redis has lost it
 		}
-		if page.LedByAnother && t.placed {
-			t.lookAt = r.host.Now().Add(r.host.Patience())
+		if page.LedByAnother && w.hasPosition {
+			w.readAt = r.host.Now().Add(r.host.NoticeTimeout())
 		}
 	}
 	unfinished := !isCurrent || page.Status == Loading || after.Seq < page.Head.Seq
-	r.unsure = r.unsure || unfinished && !page.LedByAnother
+	r.needsCheck = r.needsCheck || unfinished && !page.LedByAnother
 	if page.Mark.Seq < after.Seq && r.markAt.IsZero() && !page.LedByAnother {
 		r.markAt = r.host.Now().Add(markDelay)
 	}
 }
 
-// fail records the failure of a step that began at a time. Tickets wait for the next, unless that is no use.
+// fail records the failure of a step that began at a time. Waiters wait for the next, unless that is no use.
 func (r *Replica) fail(err error, began time.Time) {
 	now := r.host.Now()
 	next := &trouble{err: problem.Aside(err), since: now, last: now, failures: 1}
@@ -277,7 +277,7 @@ func (r *Replica) fail(err error, began time.Time) {
 	}
 	r.trouble.Store(next)
 
-	// A ticket that came after the sale was found deleted may be for an entry that is committed, so it gets a step of its own.
+	// A waiter that came after the sale was found deleted may be for an entry that is committed, so it gets a step of its own.
 	isGone := errors.Is(err, problem.ErrGone)
 	givesUp := isGone || needsAPerson(err) || now.Sub(next.since) > r.timeout
 	if givesUp && !isGone {
@@ -286,7 +286,7 @@ func (r *Replica) fail(err error, began time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// After giving up, the next caller or the background visit tries again.
-	r.unsure, r.leading, r.markAt = !givesUp, false, time.Time{}
+	r.needsCheck, r.leading, r.markAt = !givesUp, false, time.Time{}
 	if givesUp {
 		r.notice = nil
 		clear(r.offered)
@@ -304,13 +304,13 @@ func needsAPerson(err error) bool {
 func (r *Replica) Leave(ctx context.Context) {
 	r.mu.Lock()
 	owesNothing := !r.leading && r.notice == nil && r.markAt.IsZero() && len(r.offered) == 0 && !r.stepping
-	ticket := r.issue(&Ticket{}, 0)
-	if r.leaving = ticket; owesNothing || r.trouble.Load() != nil {
-		ticket.settle(true, nil)
+	w := r.issue(&waiter{}, 0)
+	if r.leaving = w; owesNothing || r.trouble.Load() != nil {
+		w.settle(true, nil)
 	}
 	r.mu.Unlock()
 	if !owesNothing {
 		r.host.Wake()
-		_, _ = r.wait(ctx, ticket)
+		_, _ = r.wait(ctx, w)
 	}
 }

@@ -31,7 +31,7 @@ type Reply struct {
 	Entry journal.Entry
 
 	await  sync.Once
-	ticket *Ticket
+	waiter *waiter
 }
 
 type offer struct {
@@ -46,7 +46,7 @@ const maxOffered = 256
 // Awaited means that a caller is going to verify it.
 func (r *Replica) Written(reply *Reply, awaited bool) {
 	if awaited {
-		r.ticketFor(reply)
+		r.waiterFor(reply)
 	}
 	if reply.Role == Follower {
 		return
@@ -58,7 +58,7 @@ func (r *Replica) Written(reply *Reply, awaited bool) {
 	if len(r.offered) < maxOffered {
 		r.offered[reply.Seq] = offer{reply.Epoch, reply.Entry}
 	} else {
-		r.unsure = true
+		r.needsCheck = true
 	}
 	r.leading = r.leading || reply.Role == Leader
 	// If no other process has written since this one committed, a gap before the entry is a reply on another connection.
@@ -69,21 +69,21 @@ func (r *Replica) Written(reply *Reply, awaited bool) {
 	r.host.Wake()
 }
 
-func (r *Replica) ticketFor(reply *Reply) *Ticket {
+func (r *Replica) waiterFor(reply *Reply) *waiter {
 	reply.await.Do(func() {
-		var patience time.Duration
+		var readAfter time.Duration
 		if reply.Wrote {
-			patience = r.host.Patience() // its commit is under way, here or elsewhere
+			readAfter = r.host.NoticeTimeout() // its commit is under way, here or elsewhere
 		}
 		r.mu.Lock()
-		reply.ticket = r.issue(&Ticket{Position: reply.Position, epoch: reply.Epoch, placed: true}, patience)
-		needsStep := !reply.ticket.settled && (!reply.Wrote || reply.Role == Follower)
+		reply.waiter = r.issue(&waiter{Position: reply.Position, epoch: reply.Epoch, hasPosition: true}, readAfter)
+		needsStep := !reply.waiter.settled && (!reply.Wrote || reply.Role == Follower)
 		r.mu.Unlock()
 		if needsStep {
 			r.host.Wake()
 		}
 	})
-	return reply.ticket
+	return reply.waiter
 }
 
 // Committed waits until the state that gave a reply is in SQL. It returns false if the history went another way.
@@ -91,13 +91,13 @@ func (r *Replica) Committed(ctx context.Context, reply *Reply) (bool, error) {
 	if r.Known().Exists && r.Known().Position == reply.Position {
 		return true, nil
 	}
-	return r.wait(ctx, r.ticketFor(reply))
+	return r.wait(ctx, r.waiterFor(reply))
 }
 
 // Verify reports whether the answers in a reply may be passed on: the state that gave them is
 // committed, and lacked nothing that was acknowledged before since. before is what Known returned
 // just before the request was sent. If they may not, sending it again gives answers that can.
-func (r *Replica) Verify(ctx context.Context, reply *Reply, before *Sighting, since time.Time) (bool, error) {
+func (r *Replica) Verify(ctx context.Context, reply *Reply, before *SeenCursor, since time.Time) (bool, error) {
 	// The ledger takes an entry only if it continues all that was acknowledged.
 	if reply.Wrote {
 		return r.committedOrSynced(ctx, reply)
@@ -141,10 +141,10 @@ func (r *Replica) committedOrSynced(ctx context.Context, reply *Reply) (bool, er
 func (r *Replica) Sync(ctx context.Context) error {
 	for {
 		r.mu.Lock()
-		ticket := r.issue(&Ticket{}, 0)
+		w := r.issue(&waiter{}, 0)
 		r.mu.Unlock()
 		r.host.Wake()
-		if committed, err := r.wait(ctx, ticket); committed || err != nil {
+		if committed, err := r.wait(ctx, w); committed || err != nil {
 			return err
 		}
 	}
@@ -174,7 +174,7 @@ func (r *Replica) Hear(notice Notice) {
 	r.mu.Lock()
 	r.takeIn(notice)
 	// No later notice will tell of an entry that this one has passed. Its own was lost, or its writer committed it alone.
-	passedOver := slices.ContainsFunc(r.tickets, func(t *Ticket) bool { return t.placed && t.Seq < notice.First })
+	passedOver := slices.ContainsFunc(r.waiters, func(w *waiter) bool { return w.hasPosition && w.Seq < notice.First })
 	r.mu.Unlock()
 	if passedOver || notice.Vacant {
 		r.Check()

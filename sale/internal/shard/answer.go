@@ -29,14 +29,14 @@ type Answer struct {
 	values string
 }
 
-// Outcome is what the callers of one script call share: see lua/model/commit.lua.
+// Outcome is what the callers of one script call share: see lua/model/finish.lua.
 type Outcome struct {
 	replica.Reply
 	NowMS, HoldMS, NextDeadlineMS int64
 
-	problem string // if set, the script did nothing
-	resent  bool
-	crowded bool
+	problem     string // if set, the script did nothing
+	resent      bool
+	sharedBatch bool
 }
 
 // Overdue reports whether holds are past their deadline.
@@ -81,7 +81,7 @@ func nextFields(req *request, u *codec.Unpack) (Answer, int) {
 func decode(script *lua.Script, reply any, reqs []request, answers []Answer, next nextRun) error {
 	packed, _ := reply.(string)
 	u := codec.Unpacking(packed)
-	o := &Outcome{problem: u.Text(), resent: reqs[0].resent, crowded: len(reqs) > 1}
+	o := &Outcome{problem: u.Text(), resent: reqs[0].resent, sharedBatch: len(reqs) > 1}
 	if strings.HasPrefix(o.problem, "failed\t") {
 		o.problem = script.Locate(o.problem)
 	}
@@ -91,7 +91,7 @@ func decode(script *lua.Script, reply any, reqs []request, answers []Answer, nex
 		o.Epoch, o.Seq, o.ID, o.Wrote, o.Role, entry = u.Int(), u.Int(), u.Text(), u.Int() == 1, replica.Role(u.Int()), u.Text()
 		u.Array()
 	}
-	awaited := false
+	waitsForLedger := false
 	for i := 0; i < len(reqs); {
 		ans, count := Answer{}, len(reqs)
 		if o.problem == "" {
@@ -102,7 +102,7 @@ func decode(script *lua.Script, reply any, reqs []request, answers []Answer, nex
 		}
 		for ans.Outcome = o; count > 0; i, count = i+1, count-1 {
 			ans.Later = int32(count - 1)
-			answers[i], awaited = ans, awaited || reqs[i].awaited
+			answers[i], waitsForLedger = ans, waitsForLedger || reqs[i].waitsForLedger
 		}
 	}
 	if u.Err() != nil {
@@ -112,17 +112,17 @@ func decode(script *lua.Script, reply any, reqs []request, answers []Answer, nex
 		s.hint(o)
 		if s.Replica != nil {
 			o.Entry = codec.DecodeEntry(o.Seq, entry)
-			s.wrote(o, awaited, len(reqs))
+			s.wrote(o, waitsForLedger, len(reqs))
 		}
 	}
 	return nil
 }
 
 // wrote starts the commit before the callers wake, and even if they have all left.
-func (s *Shard) wrote(o *Outcome, awaited bool, requests int) {
+func (s *Shard) wrote(o *Outcome, waitsForLedger bool, requests int) {
 	const smallBatch = 32
-	s.Replica.Written(&o.Reply, awaited)
-	if awaited && o.Role != replica.Alone && requests < smallBatch {
+	s.Replica.Written(&o.Reply, waitsForLedger)
+	if waitsForLedger && o.Role != replica.Alone && requests < smallBatch {
 		s.inFlight.Store(&o.Reply)
 	} else if s.inFlight.Load() != nil {
 		s.inFlight.Store(nil)
@@ -130,7 +130,7 @@ func (s *Shard) wrote(o *Outcome, awaited bool, requests int) {
 	if o.Role == replica.Follower {
 		s.pool.notices.listen()
 	}
-	if !awaited {
+	if !waitsForLedger {
 		s.wroteBehind.Store(true)
 	}
 }

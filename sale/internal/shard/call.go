@@ -103,16 +103,16 @@ func (s *Shard) Sweep(ctx context.Context, steps int) (overdue bool, err error) 
 // for the ledger and for rebuilds, and brings from SQL what the script asks for.
 func (s *Shard) call(ctx context.Context, script *engine.Batcher[request, Answer], how engine.Call, wait Wait, req *request) (Answer, error) {
 	writes := how.Effect != engine.ReadOnly
-	verified := s.Replica != nil && (wait == UntilCommitted || wait != NoWait && s.Sale.Durability == codec.Committed)
+	waitsForLedger := s.Replica != nil && (wait == UntilCommitted || wait != NoWait && s.Sale.Durability == codec.Committed)
 	how.Key, how.Group = s.Key, s.group
-	req.shard, req.awaited, req.mayRepeat = s, verified, writes && wait != NoWait
-	how.Replicate = req.mayRepeat && !verified
+	req.shard, req.waitsForLedger, req.mayRepeat = s, waitsForLedger, writes && wait != NoWait
+	how.Replicate = req.mayRepeat && !waitsForLedger
 	if s.Replica != nil && !s.Sale.Participates() {
-		return s.observe(ctx, script, how, verified, req)
+		return s.observe(ctx, script, how, waitsForLedger, req)
 	}
 
 	c := attempts{shard: s, req: req, writes: writes, wait: wait}
-	if verified {
+	if waitsForLedger {
 		c.began = time.Now()
 	}
 	for {
@@ -123,10 +123,10 @@ func (s *Shard) call(ctx context.Context, script *engine.Batcher[request, Answer
 		if err != nil {
 			return Answer{}, c.failed(err)
 		}
-		req.barrier = req.barrier || ans.resent
+		req.mayHaveRun = req.mayHaveRun || ans.resent
 
 		var final bool
-		if strings.HasPrefix(ans.problem, "failed\t") && ans.crowded {
+		if strings.HasPrefix(ans.problem, "failed\t") && ans.sharedBatch {
 			how.Alone = true // The fault may be a neighbour's.
 			continue
 		}
@@ -146,7 +146,7 @@ type attempts struct {
 	wait   Wait
 	began  time.Time // zero unless the call waits for the ledger
 	// before is the cursor as it was known when the last attempt was sent.
-	before  *replica.Sighting
+	before  *replica.SeenCursor
 	retries Retries
 	fetched *fetched
 }
@@ -160,12 +160,12 @@ func (c *attempts) prepare(ctx context.Context) error {
 		return err
 	}
 	// While the ledger is down, an order would take stock and be left unknown.
-	if c.req.awaited && s.Replica.Trouble() != nil {
+	if c.req.waitsForLedger && s.Replica.Trouble() != nil {
 		if err := s.Replica.Sync(ctx); err != nil {
 			return err
 		}
 	}
-	if isBuyers := c.req.Action != 0; isBuyers && c.req.awaited {
+	if isBuyers := c.req.Action != 0; isBuyers && c.req.waitsForLedger {
 		if err := c.awaitLastEntry(ctx); err != nil {
 			return err
 		}
@@ -210,12 +210,12 @@ func (c *attempts) consider(ctx context.Context, ans Answer) (final bool, err er
 		return false, nil // Each attempt sweeps some holds, so this ends.
 	case strings.HasPrefix(refusal, "fetch\t"):
 		err = c.fetch(ctx, ans, refusal[len("fetch\t"):])
-	case refusal == "backlog_full" && c.req.awaited:
+	case refusal == "backlog_full" && c.req.waitsForLedger:
 		err = s.Replica.Sync(ctx) // The next attempt moves the mark, up to which nothing counts.
 	case refusal == "backlog_full":
 		s.Replica.Check()
 		return false, problem.ErrBacklogFull
-	case !c.req.awaited:
+	case !c.req.waitsForLedger:
 		s.checkNowAndThen()
 		return true, nil
 	default:
@@ -242,14 +242,14 @@ func (c *attempts) verify(ctx context.Context, ans Answer) (bool, error) {
 	}
 	// A deleted sale takes no more entries, so then this attempt has certainly come to nothing.
 	mayYetCommit := !holds && !errors.Is(err, problem.ErrGone) && (ans.Wrote || err != nil)
-	c.req.barrier = c.req.barrier || c.writes && ans.Status != Refused && mayYetCommit
+	c.req.mayHaveRun = c.req.mayHaveRun || c.writes && ans.Status != Refused && mayYetCommit
 	return holds, err
 }
 
 // failed returns the error of a call that ends with err. One that may have run is never
 // called unavailable, and never goes on to a new sale of the same name.
 func (c *attempts) failed(err error) error {
-	if c.req.barrier {
+	if c.req.mayHaveRun {
 		return engine.Unknown(err)
 	}
 	return err

@@ -32,7 +32,7 @@ func (*host) Now() time.Time { return time.Now() }
 
 func (*host) After(d time.Duration, f func()) func() bool { return time.AfterFunc(d, f).Stop }
 
-func (h *host) Patience() time.Duration { return h.shard.pool.notices.patience() }
+func (h *host) NoticeTimeout() time.Duration { return h.shard.pool.notices.timeout() }
 
 func (*host) Wait(ctx context.Context, done <-chan struct{}) error {
 	select {

@@ -12,8 +12,8 @@ import (
 
 // How long a follower waits before it asks Redis: with a subscription, and without one.
 const (
-	subscribedPatience = 100 * time.Millisecond
-	pollingPatience    = 2 * time.Millisecond
+	subscribedTimeout = 100 * time.Millisecond
+	pollingTimeout    = 2 * time.Millisecond
 )
 
 // notices passes what leaders publish to this process's replicas, over one
@@ -26,11 +26,11 @@ type notices struct {
 
 func (n *notices) channel() string { return n.pool.Engine.Config().Prefix + "sales:committed" }
 
-func (n *notices) patience() time.Duration {
+func (n *notices) timeout() time.Duration {
 	if n.subscribed.Load() {
-		return subscribedPatience
+		return subscribedTimeout
 	}
-	return pollingPatience
+	return pollingTimeout
 }
 
 func (n *notices) listen() {

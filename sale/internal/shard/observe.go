@@ -17,14 +17,14 @@ const observersPatience = time.Second
 
 // observe is call for a process that may change neither store. It may have been given
 // the wrong one of either, so it reports what it finds and repairs nothing.
-func (s *Shard) observe(ctx context.Context, script *engine.Batcher[request, Answer], how engine.Call, verified bool, req *request) (Answer, error) {
-	req.awaited, how.Replicate = false, false
+func (s *Shard) observe(ctx context.Context, script *engine.Batcher[request, Answer], how engine.Call, waitsForLedger bool, req *request) (Answer, error) {
+	req.waitsForLedger, how.Replicate = false, false
 	for retries := (Retries{}); ; {
 		ans, err := script.Do(ctx, how, *req)
 		switch {
 		case err != nil:
 			return ans, err
-		case ans.problem == "" && verified:
+		case ans.problem == "" && waitsForLedger:
 			return ans, s.awaitOthers(ctx, ans)
 		case ans.problem == "":
 			return ans, nil

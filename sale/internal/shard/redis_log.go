@@ -71,8 +71,8 @@ func (l redisLog) Remove(ctx context.Context) error {
 	return l.remove(ctx, l.identity)
 }
 
-// Evict upgrades the shard's own data of the first release, or removes a sale that the ledger knows as deleted.
-func (l redisLog) Evict(ctx context.Context, occupant string) error {
+// ClearOccupant upgrades the shard's own data of the first release, or removes a sale that the ledger knows as deleted.
+func (l redisLog) ClearOccupant(ctx context.Context, occupant string) error {
 	identity, err := parseIdentity(l.Sale.Name, occupant)
 	if err == nil {
 		err = l.pool.checkLedger(l.Sale.Name, identity)

@@ -78,10 +78,10 @@ type request struct {
 
 	shard   *Shard
 	fetched string // what has been brought from SQL: see lua/model/archive.lua
-	// barrier means that an earlier attempt may have run on a primary that is now lost.
-	barrier bool
-	// awaited means that the caller will wait for the ledger.
-	awaited bool
+	// mayHaveRun means that an earlier attempt may have run on a primary that is now lost.
+	mayHaveRun bool
+	// waitsForLedger means that the caller will wait for the ledger.
+	waitsForLedger bool
 	// mayRepeat means that the caller may repeat the request, to learn whether it happened.
 	mayRepeat bool
 	indexes   bool // whether it adds to the shard's sorted set of SKUs
@@ -92,7 +92,7 @@ type request struct {
 func encodeHead(cmd *engine.Command, reqs []request) {
 	s, barrier := reqs[0].shard, cmd.Resent
 	for i := range reqs {
-		barrier = barrier || reqs[i].barrier
+		barrier = barrier || reqs[i].mayHaveRun
 	}
 	cmd.Key(s.Key)
 	if reqs[0].indexes {
@@ -100,7 +100,7 @@ func encodeHead(cmd *engine.Command, reqs []request) {
 	}
 	cmd.Ref(&s.identity)
 	switch committed := s.Sale.Durability == codec.Committed; {
-	case cmd.Awaited:
+	case cmd.WaitFollows:
 		cmd.Arg("replicate")
 	case committed && barrier:
 		cmd.Arg("barrier")

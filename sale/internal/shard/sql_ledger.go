@@ -94,7 +94,7 @@ func (l *sqlLedger) Commit(ctx context.Context, epoch int64, from journal.Positi
 	if err != nil {
 		return result, err
 	}
-	if err := l.checkCredits(ctx, commit.Records); err != nil {
+	if err := l.checkTransfers(ctx, commit.Records); err != nil {
 		return result, err
 	}
 	commit.Shard, commit.Epoch, commit.From = l.InLedger(), epoch, from
@@ -117,8 +117,8 @@ func (l *sqlLedger) Commit(ctx context.Context, epoch int64, from journal.Positi
 	return result, err
 }
 
-// checkCredits refuses units from another shard whose debit the ledger lacks. A restored database would then hold them twice.
-func (l *sqlLedger) checkCredits(ctx context.Context, records []journal.Record) error {
+// checkTransfers refuses units from another shard whose debit the ledger lacks. A restored database would then hold them twice.
+func (l *sqlLedger) checkTransfers(ctx context.Context, records []journal.Record) error {
 	got := map[int]map[string]int64{} // by donor and field
 	for _, record := range records {
 		if !strings.HasPrefix(record.Name, codec.PrefixTransfers) {

@@ -1,6 +1,6 @@
 -- Entry: a batch of buyers' requests.
 --
--- Arguments  identity; mode as in commit.lua; caller as in log.lua; packed, the array of
+-- Arguments  identity; mode as in finish.lua; caller as in log.lua; packed, the array of
 --            buyers, that of groups, and what Go has fetched, by request; and the packed
 --            array of ids. A group is consecutive requests that differ only in those. It
 --            is their action, how many they are, and two values:
@@ -12,12 +12,12 @@
 --              extend   the hold
 --              amend    terms, revision
 --              repaid
--- Reply      packed: a problem as in shard.open; or see commit.lua. The answers come in runs:
+-- Reply      packed: a problem as in shard.open; or see finish.lua. The answers come in runs:
 --            how many requests share it, their status and a value. Orders that are not
 --            refused then have the units left of each line after the run. Go can work out
 --            the record of a new one, so its value is ''.
 local answers = require('sale.operations.answers')
-local commit = require('sale.model.commit')
+local finish = require('sale.model.finish')
 local decode_terms = require('sale.model.terms')
 local guard = require('sale.entry.guard')
 local items = require('sale.model.items')
@@ -118,7 +118,7 @@ local function run(batch, groups, fetched, mode)
       end
     end
   end
-  return commit(mode, reply)
+  return finish(mode, reply)
 end
 
 return function(keys, args, now_us)

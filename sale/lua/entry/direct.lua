@@ -2,7 +2,7 @@
 -- sale, and turning answers into {code, values...}.
 local answers = require('sale.operations.answers')
 local check = require('shared.check')
-local commit = require('sale.model.commit')
+local finish = require('sale.model.finish')
 local orders = require('sale.model.orders')
 local shard = require('sale.model.shard')
 local store = require('sale.model.store')
@@ -55,7 +55,7 @@ end
 -- Commits, and returns the reply for an operation's answer.
 function direct.finish(status, value)
   -- The caller may send WAIT next, which covers a replay only if it writes.
-  commit(status == answers.REPLAYED and 'replicate' or '')
+  finish(status == answers.REPLAYED and 'replicate' or '')
   if status ~= answers.REFUSED then
     local state, _, created, hold = struct.unpack(orders.RECORD, value)
     return { 'ok', STATES[state], status == answers.REPLAYED and 1 or 0, hold > 0 and created + hold or 0 }

@@ -1,12 +1,12 @@
 -- Entry: one operation on the shard as a whole.
 --
 -- Keys       the shard; in a redis-only sale's change, also the sorted set of its SKUs
--- Arguments  identity; mode as in commit.lua; caller as in log.lua; then, packed, what Go
+-- Arguments  identity; mode as in finish.lua; caller as in log.lua; then, packed, what Go
 --            has fetched and an array of the operation's name and values
 -- Reply      as in batch.lua, with one status and one value
 local answers = require('sale.operations.answers')
 local catalog = require('sale.operations.catalog')
-local commit = require('sale.model.commit')
+local finish = require('sale.model.finish')
 local guard = require('sale.entry.guard')
 local shard = require('sale.model.shard')
 local stock = require('sale.operations.stock')
@@ -77,7 +77,7 @@ local function run(keys, mode, fetched, request)
     store.flushing = true
     index_skus(keys[2], change)
   end
-  return commit(mode, { 1, status, value })
+  return finish(mode, { 1, status, value })
 end
 
 return function(keys, args, now_us)

@@ -1,4 +1,5 @@
--- Whether an order fits. A refusal is its code, followed by details after tabs.
+-- Whether an order fits. A refusal is its code and, each after a tab, any details: for most
+-- a name and a number, which become RefusalError.Name and Remaining in sale/refusal.go.
 -- Two codes are not for the user: 'retry' has Go send the request again, and 'fetch'
 -- has it bring something from SQL first.
 local items = require('sale.model.items')
@@ -65,6 +66,9 @@ end
 -- Checks limits, stock and balances, in that order. A purchase, as in limits.lua, may be
 -- left out if no limit needs checking. Nobody is refused for what overdue holds keep:
 -- they are swept a step at a time, with the answer 'retry' between steps.
+--
+-- Late payments come here too, so a rule that is only for new terms belongs in rules.inspect
+-- and in amend.replace.
 function rules.refusal(buyer, terms, extras, purchase)
   local refusal = lacking(buyer, terms, extras, purchase)
   if not refusal or not shard.has_overdue_holds() then

@@ -6,8 +6,8 @@ local store = require('sale.model.store')
 -- hold queue and its deadline; totals of open holds, their debits, held and sold units
 local HEAD = '<I6I6I6I6I6i8i8i8'
 -- \trules: paused; the limits that were ever set (0 none, 1 items' own, 2 named ones too);
--- starts; ends; hold; max backlog; max hold
-local RULES = '<BBI6I6I5I5I5'
+-- starts; ends; hold; max backlog; max hold; retain, which only Go reads. codec.Settings writes these.
+local RULES = '<BBI6I6I5I5I5I5'
 
 local shard = {
   now = 0,

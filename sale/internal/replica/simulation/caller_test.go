@@ -105,7 +105,7 @@ func (p *process) send(c *call, known journal.Cursor, barrier bool) (answer outc
 	return answer, err
 }
 
-func (p *process) verify(reply *replica.Reply, before *replica.Sighting, since time.Time) (bool, error) {
+func (p *process) verify(reply *replica.Reply, before *replica.SeenCursor, since time.Time) (bool, error) {
 	switch {
 	case p.planted == answerBeforeCommit && reply.Wrote:
 		return true, nil

@@ -111,7 +111,7 @@ func (p *process) remove(byOperator bool) error {
 	})
 }
 
-func (l redisLog) Evict(context.Context, string) error {
+func (l redisLog) ClearOccupant(context.Context, string) error {
 	return l.onRedis(journal.Cursor{}, func(on *server, _ script) { on.occupant = "" })
 }
 

@@ -75,7 +75,7 @@ func (p *process) Wait(_ context.Context, done <-chan struct{}) error {
 
 func (p *process) After(d time.Duration, f func()) func() bool { return p.after(d, f).cancel }
 
-func (p *process) Patience() time.Duration {
+func (p *process) NoticeTimeout() time.Duration {
 	if !p.subscribes() {
 		return 2 * ms
 	}

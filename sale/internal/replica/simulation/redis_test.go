@@ -117,7 +117,7 @@ type outcome struct {
 	by      attempt
 }
 
-// decide mirrors lua/entry/batch.lua and read.lua, which end in lua/model/commit.lua.
+// decide mirrors lua/entry/batch.lua and read.lua, which end in lua/model/finish.lua.
 func (s script) decide(r request, barrier bool, serverID int) outcome {
 	if !s.exists {
 		return outcome{problem: "missing"}
