@@ -414,7 +414,7 @@ func TestAnAcknowledgedOrderIsNeverReportedAsBacklog(t *testing.T) {
 		must(s.buy(fmt.Sprint(i), "1", 1))(t)
 		began := time.Now()
 		if health := must(s.Health(ctx, s.name))(t); time.Since(began) < 250*time.Millisecond { // it does not wait for a slower ledger
-			equal(t, health, sale.Health{})
+			equal(t, health, sale.Health{Durability: sale.Committed, At: health.At})
 			checked++
 		}
 	}

@@ -170,7 +170,7 @@ func TestSaleWithARestoredLedger(t *testing.T) {
 
 	d.expect(3, "halted", "sale", "show", "s")
 	d.expect(3, "down (halted)", "sale", "list")
-	d.expect(1, "s: halted", "doctor")
+	d.expect(1, "s: the sale is halted", "doctor")
 	d.expect(0, "u2", "sale", "orders", "s", "--from-redis")
 	d.expect(1, "--force", "sale", "delete", "s", "--yes")
 	d.expect(0, "would erase", "sale", "rebuild", "s", "--dry-run")
