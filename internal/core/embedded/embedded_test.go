@@ -114,7 +114,11 @@ func TestScriptsFailAsOnRedis(t *testing.T) {
 		`redis.call('SET', KEYS[1], 1) redis.call('HGET', KEYS[1], 1)`, `return redis.error_reply('MINE own')`,
 	} {
 		code := func(on *redis.Client) string {
-			return strings.Fields(fmt.Sprint(on.Eval(t.Context(), source+" --\n", []string{prefix + "k"}).Err()))[0]
+			message := fmt.Sprint(on.Eval(t.Context(), source+" --\n", []string{prefix + "k"}).Err())
+			if strings.Contains(message, "WRONGTYPE") {
+				return "WRONGTYPE" // Redis 6.2 puts ERR before it.
+			}
+			return strings.Fields(message)[0]
 		}
 		if got, want := code(rdb), code(actual); got != want || want == "<nil>" || want == "redis:" {
 			t.Errorf("%s: got %s, want %s", source, got, want)

@@ -11,10 +11,13 @@ import (
 // declinedReply matches how servers and proxies say that they lack a command, or deny it.
 var declinedReply = regexp.MustCompile(`(?i)^NOPERM|unknown command|not support|unsupported|not allowed|disabled`)
 
+// passingReply matches the troubles that use the same words, but end: a full memory and a full disk.
+var passingReply = regexp.MustCompile(`^(OOM|MISCONF) `)
+
 // Declined reports whether err is from a server that works, but will never run that command.
 func Declined(err error) bool {
 	reply, isReply := errors.AsType[redis.Error](err)
-	return isReply && declinedReply.MatchString(reply.Error())
+	return isReply && declinedReply.MatchString(reply.Error()) && !passingReply.MatchString(reply.Error())
 }
 
 // waitVerdict is what a node said to WAIT.

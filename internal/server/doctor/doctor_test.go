@@ -240,6 +240,10 @@ func TestTheDocumentedUserIsEnough(t *testing.T) {
 	must(t, err)
 	server := redistest.Start(t)
 	must(t, server.Client().Do(t.Context(), anys(strings.Fields(regexp.MustCompile(`ACL SETUSER .*`).FindString(string(page))))...).Err())
+	// Redis 6.2 can only be asked about rights inside a transaction. Stockade itself makes none.
+	if strings.Contains(server.Client().Info(t.Context(), "server").Val(), "redis_version:6.") {
+		must(t, server.Client().Do(t.Context(), "ACL", "SETUSER", "shop", "+multi", "+discard").Err())
+	}
 	rdb := redis.NewClient(&redis.Options{Addr: server.Addr, Username: "shop", Password: "PASSWORD"})
 	t.Cleanup(func() { _ = rdb.Close() })
 	p := admit(t, rdb, stockade.Config{})
