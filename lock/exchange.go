@@ -30,10 +30,13 @@ type request struct {
 	letter byte // for acquire.lua
 
 	// The engine's side sets these, even after the caller has left.
-	sentAt   instant
-	checks   bool
-	resent   bool
-	answered atomic.Bool
+	sentAt instant
+	checks bool
+
+	// policyChecked means that the eviction policy was read from outside for this acquire.
+	policyChecked bool
+	resent        bool
+	answered      atomic.Bool
 }
 
 // answer is what the script said to a request.
@@ -70,13 +73,14 @@ func partition(reqs []*request, indexes []int, parts [][]int) [][]int {
 	return parts
 }
 
-func encodeRequests(cmd *engine.Command, reqs []*request, queueMS string, policyHidden bool) {
-	sentAt, room, checks := now(), 96, false
+func encodeRequests(cmd *engine.Command, reqs []*request, queueMS string) {
+	sentAt, room, checks, scriptReadsPolicy := now(), 96, false, false
 	for _, req := range reqs {
 		req.sentAt, req.resent = sentAt, cmd.Resent
 		req.answered.Store(false)
 		room += len(req.name) + len(req.detail) + len(`"","\t\t\t",q`)
 		checks = checks || req.action == acquireAction && int64(sentAt) >= req.shard.checkedUntil.Load()
+		scriptReadsPolicy = scriptReadsPolicy || req.action == acquireAction && !req.policyChecked
 	}
 	reqs[0].checks = checks
 
@@ -88,7 +92,7 @@ func encodeRequests(cmd *engine.Command, reqs []*request, queueMS string, policy
 		array, actions = appendPart(array, reqs, part, queueMS), append(actions, actionLetters[first.action])
 	}
 	array = strconv.AppendBool(appendElement(array, string(actions)), checks)
-	if checks && !policyHidden {
+	if checks && scriptReadsPolicy {
 		array = append(array, ",true"...)
 	}
 	cmd.Bytes(append(array, ']'))

@@ -42,15 +42,14 @@ type scripts struct {
 
 func newScripts(e *engine.Engine, config Config) *scripts {
 	queueMS := strconv.FormatInt(config.WaiterTimeout.Milliseconds(), 10)
-	eviction := &evictionGuard{engine: e}
 	queue := func(name string) *engine.Batcher[*request, answer] {
 		return engine.NewBatcher(e, engine.Op[*request, answer]{
 			Name: name, Capacity: batchCapacity, Decode: decodeAnswers,
-			Encode: func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, reqs, queueMS, eviction.needed.Load()) },
+			Encode: func(cmd *engine.Command, reqs []*request) { encodeRequests(cmd, reqs, queueMS) },
 		})
 	}
 	return &scripts{
-		eviction: eviction,
+		eviction: &evictionGuard{engine: e},
 		shared:   queue("lock.exchange"), releases: queue("lock.exchange"), renewals: queue("lock.renew"),
 		sweep: engine.NewBatcher(e, engine.Op[*shard, bool]{
 			Name: "lock.sweep", Capacity: batchCapacity,
@@ -75,17 +74,20 @@ const busyAcquires = 64
 func (s *scripts) acquire(ctx context.Context, call engine.Call, req *request) (answer, error) {
 	s.acquires.Add(1)
 	defer s.acquires.Add(-1)
-	if !s.eviction.needed.Load() {
+	// An acquire that has been checked is still turned back if it shares a batch with one that has not.
+	for {
+		if s.eviction.needed.Load() {
+			if err := s.eviction.check(ctx, req.shard); err != nil {
+				return answer{}, err
+			}
+			req.policyChecked = true
+		}
 		a, err := s.shared.Do(ctx, call, req)
 		if !errors.Is(a.refusal, errPolicyHidden) {
 			return a, err
 		}
 		s.eviction.needed.Store(true)
 	}
-	if err := s.eviction.check(ctx, req.shard); err != nil {
-		return answer{}, err
-	}
-	return s.shared.Do(ctx, call, req)
 }
 
 // release shares the acquires' round trips while they are few. It does not queue
